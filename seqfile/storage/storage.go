@@ -1,0 +1,75 @@
+// Package storage is the little that seqfs needs from a file system: to list, to read ranges and to write whole files.
+// It holds the local disk; its subpackages hold HDFS and S3.
+//
+// Paths are slash-separated and mean whatever they mean to their Store.
+package storage
+
+import (
+	"errors"
+	"io"
+	"time"
+)
+
+// ErrChanged means that a file is no longer the one that was listed.
+var ErrChanged = errors.New("the file changed after it was listed")
+
+// A Store is a file system. It is safe for concurrent use. A missing file gives an error that matches fs.ErrNotExist.
+type Store interface {
+	// URL returns the absolute name of path, the same on every host that reaches the store. It holds no secret.
+	URL(path string) string
+
+	// Stat describes the file or directory at path.
+	Stat(path string) (Entry, error)
+
+	// List returns the files at any depth below dir, in any order. It leaves out each file and directory whose base
+	// name skip accepts.
+	List(dir string, skip func(name string) bool) ([]Entry, error)
+
+	// Open opens a file that Stat or List returned.
+	Open(file Entry) (File, error)
+
+	// Create starts a file. Unless replace is set, an existing path gives an error that matches fs.ErrExist, from
+	// Create or from Commit. A store that cannot write gives errors.ErrUnsupported.
+	Create(path string, replace bool) (Output, error)
+
+	// CreateDir is like Create for a directory of files.
+	CreateDir(path string, replace bool) (OutputDir, error)
+}
+
+// An Entry describes one version of a file, or a directory.
+type Entry struct {
+	Path    string // from List: path.Join(dir, the path below dir)
+	IsDir   bool
+	Size    int64
+	ModTime time.Time
+	Version string // changes whenever the file is replaced, as an ETag does; empty if the store has no such thing
+}
+
+// A File reads the version of a file that its Entry describes. Once that version is gone, reads fail with ErrChanged:
+// they never return another version's bytes. ReadAt is safe for concurrent use.
+type File interface {
+	io.ReaderAt
+	io.Closer
+}
+
+// A Draft is an output that stays under a hidden name until it is whole.
+type Draft interface {
+	// Commit makes the output durable and gives it its name. It removes the .crc sidecar of a file that it replaces.
+	Commit() error
+
+	// Discard removes the output. It does nothing after a successful Commit, so it can be deferred.
+	Discard()
+}
+
+// An Output is a file being written.
+type Output interface {
+	io.Writer
+	Draft
+}
+
+// An OutputDir is a directory being written.
+type OutputDir interface {
+	// Create starts a file in the directory. Commit the file before the directory.
+	Create(name string) (Output, error)
+	Draft
+}
