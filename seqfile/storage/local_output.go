@@ -1,0 +1,227 @@
+package storage
+
+import (
+	"crypto/rand"
+	"errors"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"golang.org/x/sys/unix"
+)
+
+// A draft lies beside its target, so that a rename can publish it. The dot hides it from Hadoop and from seqfs.
+const (
+	draftPrefix = ".seqfs-draft-"
+	draftSuffix = ".tmp"
+)
+
+var (
+	errKeepNonFile    = errors.New("it is a directory, a link or a device, and only a regular file can be replaced")
+	errKeepNonMapFile = errors.New("it is not a MapFile, and a MapFile replaces nothing else")
+)
+
+// IsDraft reports whether name is the base name of an output that Local is writing, or that a killed process left.
+func IsDraft(name string) bool {
+	return strings.HasPrefix(name, draftPrefix) && strings.HasSuffix(name, draftSuffix)
+}
+
+func draftBeside(target string) string { return beside(target, draftPrefix+rand.Text()+draftSuffix) }
+
+// beside returns the path of name in target's directory. It cleans nothing: "link/.." is for the kernel to resolve.
+func beside(target, name string) string {
+	dir, _ := filepath.Split(target)
+	return dir + name
+}
+
+func (local) Create(target string, replace bool) (Output, error) {
+	out := &localOutput{target: target, replace: replace}
+	err := out.checkTarget()
+	if err == nil {
+		out.draft, err = os.OpenFile(draftBeside(target), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
+	}
+	if err != nil {
+		return nil, outputError("create", target, err)
+	}
+	return out, nil
+}
+
+type localOutput struct {
+	target  string
+	replace bool
+	draft   *os.File
+}
+
+func (o *localOutput) Write(p []byte) (int, error) {
+	n, err := o.draft.Write(p)
+	return n, outputError("write", o.target, err)
+}
+
+func (o *localOutput) Commit() error { return outputError("create", o.target, o.publish()) }
+
+func (o *localOutput) Discard() {
+	_ = o.draft.Close()
+	_ = os.Remove(o.draft.Name())
+}
+
+func (o *localOutput) checkTarget() error {
+	info, err := os.Lstat(o.target)
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		return nil
+	case err != nil:
+		return err
+	case !o.replace:
+		return fs.ErrExist
+	case !info.Mode().IsRegular():
+		return errKeepNonFile
+	}
+	return nil
+}
+
+func (o *localOutput) publish() error {
+	if err := o.draft.Sync(); err != nil {
+		return err
+	}
+	if err := o.draft.Close(); err != nil {
+		return err
+	}
+	if err := o.checkTarget(); err != nil {
+		return err
+	}
+	// The sidecar goes first: Hadoop reads a file that has none, but not one whose sidecar is stale.
+	err := os.Remove(beside(o.target, "."+filepath.Base(o.target)+".crc"))
+	if err != nil && !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, unix.ENAMETOOLONG) {
+		return err
+	}
+	giveName := os.Link // unlike a rename, it fails if another process has just taken the name
+	if o.replace {
+		giveName = os.Rename
+	}
+	if err := giveName(o.draft.Name(), o.target); err != nil {
+		return err
+	}
+	o.Discard()
+	return syncParent(o.target)
+}
+
+func (local) CreateDir(target string, replace bool) (OutputDir, error) {
+	if trimmed := strings.TrimRight(target, "/"); trimmed != "" {
+		target = trimmed
+	}
+	out := &localOutputDir{target: target, replace: replace, draft: draftBeside(target)}
+	_, err := out.checkTarget()
+	if err == nil {
+		err = os.Mkdir(out.draft, 0o777)
+	}
+	if err != nil {
+		return nil, outputError("create", target, err)
+	}
+	return out, nil
+}
+
+type localOutputDir struct {
+	target  string
+	replace bool
+	draft   string
+}
+
+func (o *localOutputDir) Create(name string) (Output, error) {
+	return Local.Create(o.draft+"/"+name, false)
+}
+
+func (o *localOutputDir) Commit() error { return outputError("create", o.target, o.publish()) }
+
+func (o *localOutputDir) Discard() { _ = os.RemoveAll(o.draft) }
+
+func (o *localOutputDir) checkTarget() (exists bool, err error) {
+	info, err := os.Lstat(o.target)
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		return false, nil
+	case err != nil:
+		return false, err
+	case !o.replace:
+		return true, fs.ErrExist
+	case !info.IsDir():
+		return true, errKeepNonMapFile
+	}
+	return true, checkOnlyMapFile(o.target)
+}
+
+// publish relies on os.Rename, which puts a directory in the place of nothing that holds data.
+func (o *localOutputDir) publish() error {
+	exists, err := o.checkTarget()
+	if err != nil {
+		return err
+	}
+	old := draftBeside(o.target)
+	if exists {
+		if err := os.Rename(o.target, old); err != nil {
+			return err
+		}
+	}
+	if err := os.Rename(o.draft, o.target); err != nil {
+		if exists {
+			err = errors.Join(err, os.Rename(old, o.target))
+		}
+		return err
+	}
+	if err := syncParent(o.target); err != nil {
+		return err
+	}
+	return os.RemoveAll(old)
+}
+
+// checkOnlyMapFile fails if removing dir would lose anything but a MapFile.
+func checkOnlyMapFile(dir string) error {
+	entries, err := os.ReadDir(dir)
+	if err != nil || len(entries) == 0 {
+		return err
+	}
+	members := []string{"data", "index", "bloom", ".data.crc", ".index.crc", ".bloom.crc"}
+	for _, entry := range entries {
+		if !entry.Type().IsRegular() || !slices.Contains(members, entry.Name()) {
+			return errKeepNonMapFile
+		}
+	}
+	if !isSequenceFile(dir+"/data") || !isSequenceFile(dir+"/index") {
+		return errKeepNonMapFile
+	}
+	return nil
+}
+
+func isSequenceFile(name string) bool {
+	file, err := os.Open(name)
+	if err != nil {
+		return false
+	}
+	defer file.Close()
+	var magic [3]byte
+	_, err = io.ReadFull(file, magic[:])
+	return err == nil && string(magic[:]) == "SEQ"
+}
+
+// syncParent makes the name of target durable.
+func syncParent(target string) error {
+	dir, err := os.Open(beside(target, "."))
+	if err != nil {
+		return err
+	}
+	defer dir.Close()
+	return dir.Sync()
+}
+
+// outputError reports err under the name that the user chose, which says more than the draft's.
+func outputError(op, target string, err error) error {
+	if err == nil {
+		return nil
+	}
+	if pathErr, ok := err.(*fs.PathError); ok {
+		err = pathErr.Err
+	}
+	return &fs.PathError{Op: op, Path: target, Err: err}
+}
