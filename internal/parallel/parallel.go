@@ -18,12 +18,13 @@ const Requests = 32
 // Map yields work(item) for each item, in order, running up to width calls at a time. An error from items or from work
 // is yielded in its place and ends nothing: the caller decides. A panic becomes such an error.
 //
-// Items is drawn on its own goroutine, at most 2*width+2 items ahead. When the loop ends, every goroutine has ended too;
-// results that were never yielded are left to the garbage collector.
+// Items is drawn on its own goroutine, at most 2*width+2 items ahead. When the loop ends, every goroutine has ended too,
+// and each result that was made but not yielded has been released, if it has a Release method.
 func Map[In, Out any](width int, items iter.Seq2[In, error], work func(In) (Out, error)) iter.Seq2[Out, error] {
 	type task struct {
 		in   In
 		out  Out
+		made bool
 		err  error
 		done chan struct{}
 	}
@@ -32,8 +33,15 @@ func Map[In, Out any](width int, items iter.Seq2[In, error], work func(In) (Out,
 		todo := make(chan *task, 2*width)
 		stop := make(chan struct{})
 		var running sync.WaitGroup
-		defer running.Wait()
-		defer close(stop)
+		defer func() {
+			close(stop)
+			running.Wait()
+			for t := range ordered {
+				if out, ok := any(t.out).(interface{ Release() }); ok && t.made {
+					out.Release()
+				}
+			}
+		}()
 
 		submit := func(in In, err error) bool {
 			t := &task{in: in, err: err, done: make(chan struct{})}
@@ -58,6 +66,7 @@ func Map[In, Out any](width int, items iter.Seq2[In, error], work func(In) (Out,
 				for t := range todo {
 					if t.err == nil && !closed(stop) {
 						t.err = Guard(func() (err error) { t.out, err = work(t.in); return err })
+						t.made = t.err == nil
 					}
 					close(t.done)
 				}

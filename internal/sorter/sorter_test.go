@@ -1,0 +1,51 @@
+package sorter
+
+import (
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+)
+
+func TestSortsLikeAStableSort(t *testing.T) {
+	type pair struct{ key, value string }
+	prefixes := []string{"", "a", "1234567", "\xff\xff\xff\xff\xff\xff\xff\xff", strings.Repeat("long/", 40)}
+	for _, count := range []int{0, 1, 50, 30_000} {
+		t.Run(fmt.Sprint(count), func(t *testing.T) {
+			random := rand.New(rand.NewPCG(1, uint64(count)))
+			s := New()
+			defer s.Close()
+			s.batchSize, s.memoryBudget = 50_000, 200_000
+
+			var want, got []pair
+			for i := range count {
+				key := prefixes[random.IntN(len(prefixes))]
+				for range random.IntN(10) {
+					key += []string{"\x00", "a", "\xff"}[random.IntN(3)]
+				}
+				want = append(want, pair{key, strconv.Itoa(i)})
+				require.NoError(t, s.Add([]byte(key), []byte(strconv.Itoa(i))))
+			}
+			slices.SortStableFunc(want, func(a, b pair) int { return strings.Compare(a.key, b.key) })
+			require.NoError(t, s.Each(func(key, value []byte) error {
+				got = append(got, pair{string(key), string(value)})
+				return nil
+			}))
+			require.Equal(t, want, got)
+			require.Equal(t, count == 30_000, s.spill != nil)
+		})
+	}
+}
+
+func TestEachStopsAtAnError(t *testing.T) {
+	s := New()
+	defer s.Close()
+	require.NoError(t, s.Add([]byte("k"), nil))
+	failure := errors.New("stop")
+	require.ErrorIs(t, s.Each(func(_, _ []byte) error { return failure }), failure)
+}
