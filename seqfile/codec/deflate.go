@@ -7,6 +7,8 @@ import (
 	"github.com/klauspost/compress/zlib"
 )
 
+// deflateLevel makes 64 KiB blocks of log lines as small as Hadoop makes its 1 MB ones. Level 7 saves 2% more and takes
+// almost twice as long; level 4 is a quarter faster and 7% larger.
 const deflateLevel = 6
 
 func unzlib() decoder { return &zlibDecoder{} }

@@ -45,7 +45,7 @@ func (r *reader) Read(p []byte) (n int, err error) {
 }
 
 func (r *reader) Close() error {
-	if r.err != errClosed {
+	if !errors.Is(r.err, errClosed) {
 		r.err = errClosed
 		r.codec.readers.Put(r)
 	}
