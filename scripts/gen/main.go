@@ -26,7 +26,7 @@ func main() {
 
 	files := dataset.Sample(*seed, cmp.Or(int(*count), 100))
 	if *logs {
-		files = dataset.Logs(*seed, cmp.Or(int(*count), dataset.LogFiles), dataset.LogKeys)
+		files = dataset.Logs(*seed, cmp.Or(int(*count), dataset.LogFiles))
 	}
 	if err := dataset.Write(pflag.Arg(0), files); err != nil {
 		fmt.Fprintln(os.Stderr, "gen:", err)

@@ -13,9 +13,9 @@ import (
 const (
 	LogFiles     = 20_000
 	LinesPerFile = 100 // on average
-	LogKeys      = 1_000_000
 
 	filesPerFolder = 500
+	logKeys        = 1_000_000
 )
 
 // Repeats make an entry more likely.
@@ -27,12 +27,11 @@ var (
 )
 
 // Logs yields web server logs, 500 to a folder and in order of their paths. A line is about 90 bytes: a key below
-// keys, a TAB, and a request that ends in a trace=HEX field which no other line has.
-func Logs(seed uint64, count, keys int) Files {
+// 1,000,000, a TAB, and a request that ends in a trace=HEX field which no other line has.
+func Logs(seed uint64, count int) Files {
 	return func(yield func(string, []byte) bool) {
 		log := logger{
 			random: rand.New(rand.NewPCG(seed, 0)),
-			keys:   keys,
 			now:    time.Date(2026, time.January, 1, 0, 0, 0, 0, time.UTC),
 		}
 		var data []byte
@@ -50,7 +49,6 @@ func Logs(seed uint64, count, keys int) Files {
 
 type logger struct {
 	random *rand.Rand
-	keys   int
 	now    time.Time
 	lines  uint64
 }
@@ -59,7 +57,7 @@ func (l *logger) appendLine(b []byte) []byte {
 	l.lines++
 	l.now = l.now.Add(time.Duration(l.random.IntN(1500)) * time.Millisecond)
 
-	b = append(strconv.AppendInt(b, int64(l.random.IntN(l.keys)), 10), '\t')
+	b = append(strconv.AppendInt(b, int64(l.random.IntN(logKeys)), 10), '\t')
 	b = append(l.now.AppendFormat(b, time.RFC3339), ' ')
 	b = append(append(b, pick(l.random, levels)...), ' ')
 	b = append(append(b, pick(l.random, methods)...), " /api/v1/"...)

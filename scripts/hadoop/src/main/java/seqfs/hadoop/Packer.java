@@ -25,11 +25,13 @@ record Packer(Configuration conf) {
     Text value = new Text();
     try (Writer writer = create(archive, Text.class, type, codec)) {
       for (String name : list(dir)) {
-        for (String line : Files.readAllLines(Paths.get(dir, name))) {
-          int tab = line.indexOf('\t');
-          key.set(name + '\t' + line.substring(0, tab));
-          value.set(line.substring(tab + 1));
-          writer.append(key, value);
+        try (var reader = Files.newBufferedReader(Paths.get(dir, name))) {
+          for (String line; (line = reader.readLine()) != null; ) {
+            int tab = line.indexOf('\t');
+            key.set(name + '\t' + line.substring(0, tab));
+            value.set(line.substring(tab + 1));
+            writer.append(key, value);
+          }
         }
       }
     }
