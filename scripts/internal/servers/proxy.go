@@ -1,0 +1,128 @@
+package servers
+
+import (
+	"errors"
+	"io"
+	"net"
+	"sync"
+	"sync/atomic"
+	"time"
+)
+
+// A Proxy relays TCP connections to one server. It counts the traffic, and can delay it or go silent.
+//
+// It knows no protocol: a request is what a client sends first, or sends after it has been answered.
+type Proxy struct {
+	listener net.Listener
+	target   string
+
+	delay, requests, bytes atomic.Int64
+
+	mu       sync.Mutex
+	resumed  *sync.Cond
+	isSilent bool
+}
+
+// Traffic is what has passed through a Proxy.
+type Traffic struct {
+	Requests int64
+	Bytes    int64 // from the server, protocol headers included
+}
+
+// StartProxy starts a proxy for the server at target, a host:port on loopback.
+func StartProxy(target string) (*Proxy, error) { return startProxy(anyPort, target) }
+
+func startProxy(address, target string) (*Proxy, error) {
+	if err := errors.Join(requireLoopback(address), requireLoopback(target)); err != nil {
+		return nil, err
+	}
+	listener, err := net.Listen("tcp", address)
+	if err != nil {
+		return nil, err
+	}
+	p := &Proxy{listener: listener, target: target}
+	p.resumed = sync.NewCond(&p.mu)
+	go func() {
+		for {
+			client, err := listener.Accept()
+			if err != nil {
+				return
+			}
+			go p.relay(client)
+		}
+	}()
+	return p, nil
+}
+
+// Addr returns the host:port that clients dial.
+func (p *Proxy) Addr() string { return p.listener.Addr().String() }
+
+// SetDelay adds d to every request from now on.
+func (p *Proxy) SetDelay(d time.Duration) { p.delay.Store(int64(d)) }
+
+// SetSilent holds back all traffic, or lets it flow again. A silent proxy still accepts connections.
+func (p *Proxy) SetSilent(silent bool) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.isSilent = silent
+	p.resumed.Broadcast()
+}
+
+// TakeTraffic returns the traffic since the last call.
+func (p *Proxy) TakeTraffic() Traffic {
+	return Traffic{Requests: p.requests.Swap(0), Bytes: p.bytes.Swap(0)}
+}
+
+// Close stops accepting connections. Open ones last until either side ends them.
+func (p *Proxy) Close() {
+	_ = p.listener.Close()
+	p.SetSilent(false)
+}
+
+func (p *Proxy) relay(client net.Conn) {
+	defer client.Close()
+	server, err := net.Dial("tcp", p.target)
+	if err != nil {
+		return
+	}
+	defer server.Close()
+
+	var awaitsAnswer atomic.Bool
+	go func() {
+		defer server.Close()
+		p.forward(server, client, func(int) {
+			if !awaitsAnswer.Swap(true) {
+				p.requests.Add(1)
+				time.Sleep(time.Duration(p.delay.Load()))
+			}
+		})
+	}()
+	p.forward(client, server, func(n int) {
+		awaitsAnswer.Store(false)
+		p.bytes.Add(int64(n))
+	})
+}
+
+// forward copies until either side fails, and calls observe before it passes on each piece.
+func (p *Proxy) forward(to io.Writer, from io.Reader, observe func(n int)) {
+	buffer := make([]byte, 256<<10)
+	for {
+		n, err := from.Read(buffer)
+		p.waitWhileSilent()
+		if err != nil {
+			return
+		}
+		observe(n)
+		if _, err := to.Write(buffer[:n]); err != nil {
+			return
+		}
+	}
+}
+
+func (p *Proxy) waitWhileSilent() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for p.isSilent {
+		p.resumed.Wait()
+	}
+}
