@@ -71,7 +71,9 @@ func appendQuoted(dst, text []byte) []byte {
 	return bytes.TrimSuffix(out.Bytes(), []byte("\n"))
 }
 
+const base64Opening, base64Closing = `"base64":"`, `"}`
+
 // appendBase64Member appends the last member of an object, and closes the object.
 func appendBase64Member(dst, b []byte) []byte {
-	return append(base64.StdEncoding.AppendEncode(append(dst, `"base64":"`...), b), `"}`...)
+	return append(base64.StdEncoding.AppendEncode(append(dst, base64Opening...), b), base64Closing...)
 }
