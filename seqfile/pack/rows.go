@@ -1,0 +1,95 @@
+package pack
+
+import (
+	"bufio"
+	"encoding/csv"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+)
+
+// A RowError is a row of a table that cannot become a record.
+type RowError struct {
+	Line   int // where the row starts, from 1
+	Column int // from 1
+	Err    error
+}
+
+func (e *RowError) Error() string {
+	return fmt.Sprintf("line %d, column %d: %v", e.Line, e.Column, e.Err)
+}
+
+func (e *RowError) Unwrap() error { return e.Err }
+
+// A dialect is one way to split text into cells.
+type dialect struct {
+	delimiter rune
+	padded    bool // spaces follow each delimiter
+	noQuotes  bool
+}
+
+// A row is valid until the next one is read.
+type row struct {
+	cells []string
+	line  int
+}
+
+// A rowReader returns the next row that is not blank. After a *RowError it can go on; at the end it gives io.EOF.
+type rowReader func() (row, error)
+
+func (d dialect) rows(text io.Reader) rowReader {
+	next := d.quotedRows
+	if d.noQuotes {
+		next = d.plainRows
+	}
+	read := next(text)
+	return func() (row, error) {
+		for {
+			if r, err := read(); err != nil || slices.ContainsFunc(r.cells, isFilled) {
+				return r, err
+			}
+		}
+	}
+}
+
+func isFilled(cell string) bool { return strings.TrimSpace(cell) != "" }
+
+// quotedRows is strict about quotes, because a lenient reader lets one stray quote swallow the rows after it.
+func (d dialect) quotedRows(text io.Reader) rowReader {
+	table := csv.NewReader(text)
+	table.Comma, table.TrimLeadingSpace = d.delimiter, d.padded
+	table.FieldsPerRecord, table.ReuseRecord = -1, true
+	return func() (row, error) {
+		cells, err := table.Read()
+		if syntax, ok := errors.AsType[*csv.ParseError](err); ok {
+			cause := fmt.Errorf("%w (if cells are never quoted, use --no-quotes)", syntax.Err)
+			if syntax.Line > syntax.StartLine {
+				cause = fmt.Errorf("in a row that runs to line %d: %w", syntax.Line, cause)
+			}
+			return row{}, &RowError{Line: syntax.StartLine, Column: len(cells) + 1, Err: cause}
+		} else if err != nil {
+			return row{}, err
+		}
+		line, _ := table.FieldPos(0)
+		return row{cells, line}, nil
+	}
+}
+
+func (d dialect) plainRows(text io.Reader) rowReader {
+	lines, delimiter := bufio.NewReader(text), string(d.delimiter)
+	var r row
+	return func() (row, error) {
+		line, err := lines.ReadString('\n')
+		if err != nil && (err != io.EOF || line == "") {
+			return row{}, err
+		}
+		line = strings.TrimSuffix(strings.TrimSuffix(line, "\n"), "\r")
+		r = row{slices.AppendSeq(r.cells[:0], strings.SplitSeq(line, delimiter)), r.line + 1}
+		for i := 0; d.padded && i < len(r.cells); i++ {
+			r.cells[i] = strings.TrimLeft(r.cells[i], " ")
+		}
+		return r, nil
+	}
+}
