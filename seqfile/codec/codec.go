@@ -23,6 +23,8 @@ import (
 type Codec struct {
 	Name  string // short, as flags spell it
 	Class string // the Java class, as headers spell it
+	// NoChecksum is set if streams never carry one. Those of zstd may or may not; the others always do.
+	NoChecksum bool
 
 	newDecoder func() decoder
 	newEncoder func() encoder // nil if the codec is read-only
@@ -61,11 +63,11 @@ var codecs = []*Codec{
 	{Name: "deflate", Class: hadoopCodecs + "DeflateCodec", newDecoder: unzlib, newEncoder: enzlib},
 	{Name: "gzip", Class: hadoopCodecs + "GzipCodec", newDecoder: ungzip, newEncoder: engzip},
 	{Name: "bzip2", Class: hadoopCodecs + "BZip2Codec", newDecoder: unbzip2, newEncoder: enbzip2},
-	{Name: "snappy", Class: hadoopCodecs + "SnappyCodec", newDecoder: unsnappy, newEncoder: ensnappy},
-	{Name: "lz4", Class: hadoopCodecs + "Lz4Codec", newDecoder: unlz4, newEncoder: enlz4},
+	{Name: "snappy", Class: hadoopCodecs + "SnappyCodec", NoChecksum: true, newDecoder: unsnappy, newEncoder: ensnappy},
+	{Name: "lz4", Class: hadoopCodecs + "Lz4Codec", NoChecksum: true, newDecoder: unlz4, newEncoder: enlz4},
 	{Name: "zstd", Class: hadoopCodecs + "ZStandardCodec", newDecoder: unzstd, newEncoder: enzstd},
-	{Name: "lzo", Class: lzoClass, newDecoder: unlzo},
-	{Name: "lzo", Class: hadoopCodecs + "LzoCodec", newDecoder: unlzo},
+	{Name: "lzo", Class: lzoClass, NoChecksum: true, newDecoder: unlzo},
+	{Name: "lzo", Class: hadoopCodecs + "LzoCodec", NoChecksum: true, newDecoder: unlzo},
 }
 
 // ForClass returns the codec that a header names.
