@@ -1,0 +1,122 @@
+package seqfile
+
+import (
+	"fmt"
+	"hash/crc32"
+
+	"seqfs/internal/scratch"
+	"seqfs/seqfile/storage"
+)
+
+var castagnoli = crc32.MakeTable(crc32.Castagnoli)
+
+// A Record is a serialized key and value. Its slices belong to the block that it came from.
+type Record struct {
+	Key, Value []byte
+	Offset     int64 // of the record, or under PerBlock of its block
+}
+
+// An Extent says where a block is stored, so that [File.ReadBlock] can read it again.
+type Extent struct {
+	Offset, Size int64
+	Checksum     uint32 // CRC-32C of the stored bytes, apart from values of more than 8 MiB
+}
+
+// A Block is a series of records that are decoded together.
+type Block struct {
+	File   *File
+	Extent Extent
+
+	keys, values []byte // stored bytes, or the buffers below
+	records      scratch.Slice[bounds]
+	keyBuffer    scratch.Buffer
+	valueBuffer  scratch.Buffer
+}
+
+// bounds locates a record in a Block's keys and values.
+type bounds struct{ key, keyEnd, value, valueEnd uint32 }
+
+// ReadBlock reads a block that a scan found. If the stored bytes differ from what the scan saw, the error matches
+// storage.ErrChanged. Release the block when done.
+func (f *File) ReadBlock(extent Extent) (*Block, error) {
+	if extent.Offset < 0 || extent.Size < 0 || extent.Size > f.Size-extent.Offset {
+		return nil, f.changed(extent)
+	}
+	w := f.window(extent.Offset, extent.Offset+extent.Size, int(min(extent.Size, maxReadSize)))
+	stored := w.nextFrame()
+	if w.err != nil {
+		return nil, w.err
+	}
+	if stored == nil || stored.extent() != extent {
+		return nil, f.changed(extent)
+	}
+	block, err := stored.decode(true)
+	if err != nil {
+		block.Release()
+		return nil, err
+	}
+	return block, nil
+}
+
+func (f *File) changed(extent Extent) error {
+	return fmt.Errorf("%s: block at offset %d: %w", f.Name, extent.Offset, storage.ErrChanged)
+}
+
+func (f *frame) extent() Extent {
+	return Extent{f.offset, int64(len(f.data) + f.large), crc32.Checksum(f.data, castagnoli)}
+}
+
+// Len returns the number of records.
+func (b *Block) Len() int { return len(b.records.Items) }
+
+// Record returns record i. It needs a block that has its values.
+func (b *Block) Record(i int) Record { return Record{b.Key(i), b.Value(i), b.Offset(i)} }
+
+// Key returns the serialized key of record i.
+func (b *Block) Key(i int) []byte {
+	r := &b.records.Items[i]
+	return b.keys[r.key:r.keyEnd]
+}
+
+// Value returns the serialized value of record i. It needs a block that has its values.
+func (b *Block) Value(i int) []byte {
+	r := &b.records.Items[i]
+	return b.values[r.value:r.valueEnd]
+}
+
+// Values returns bytes that hold every value. It needs a block that has its values.
+func (b *Block) Values() []byte { return b.values }
+
+// ValueRange returns where in Values the value of record i lies. It also works on a block without its values.
+func (b *Block) ValueRange(i int) (start, end int) {
+	r := &b.records.Items[i]
+	return int(r.value), int(r.valueEnd)
+}
+
+// Offset returns where record i is stored, or under PerBlock where its block is.
+func (b *Block) Offset(i int) int64 {
+	if b.File.Header.Compression == PerBlock {
+		return b.Extent.Offset
+	}
+	return b.Extent.Offset + int64(b.records.Items[i].key) - recordPrefixSize
+}
+
+// Footprint returns the bytes that the block occupies on the heap and in temporary files.
+func (b *Block) Footprint() (heap, disk int) {
+	if b.File.Header.Compression != PerBlock {
+		heap = len(b.keys)
+	}
+	for _, part := range []interface{ Footprint() (int, int) }{&b.records, &b.keyBuffer, &b.valueBuffer} {
+		h, d := part.Footprint()
+		heap, disk = heap+h, disk+d
+	}
+	return heap, disk
+}
+
+// Release recycles the block's memory, which ends the life of its records.
+func (b *Block) Release() {
+	b.records.Release()
+	b.keyBuffer.Release()
+	b.valueBuffer.Release()
+	b.keys, b.values = nil, nil
+}

@@ -1,0 +1,120 @@
+package seqfile
+
+import (
+	"encoding/binary"
+
+	"seqfs/seqfile/writable"
+)
+
+const (
+	firstReadSize = 256 << 10
+	maxReadSize   = 1 << 20
+)
+
+// A window parses a range of a file front to back. The bytes taken since the last cut stay contiguous, and are never
+// overwritten, so they can go to another goroutine uncopied.
+//
+// The first failure sticks in err; after it, every method returns zero values.
+type window struct {
+	file     *File
+	start    int64  // the offset of data
+	end      int64  // of the range
+	data     []byte // what has been read from start on
+	taken    int
+	item     int64 // where the record or block being parsed starts, for damage reports
+	readSize int
+	err      error
+}
+
+func (f *File) window(start, end int64, readSize int) *window {
+	return &window{file: f, start: start, end: end, item: start, readSize: readSize}
+}
+
+func (w *window) position() int64 { return w.start + int64(w.taken) }
+
+func (w *window) remaining() int { return int(w.end - w.position()) }
+
+// peek returns the next n bytes.
+func (w *window) peek(n int) []byte {
+	if w.taken+n > len(w.data) {
+		w.fill(n)
+	}
+	if w.err != nil {
+		return nil
+	}
+	return w.data[w.taken : w.taken+n]
+}
+
+func (w *window) fill(n int) {
+	if !w.has(n) {
+		return
+	}
+	data := make([]byte, w.taken+min(n+w.readSize, w.remaining()))
+	kept := copy(data, w.data)
+	w.err = w.file.readAt(data[kept:], w.start+int64(kept))
+	w.data, w.readSize = data, min(2*w.readSize, maxReadSize)
+}
+
+// has fails unless n more bytes exist.
+func (w *window) has(n int) bool {
+	if n > w.remaining() {
+		w.fail(CutShort, "%d more bytes are needed", n-w.remaining())
+	}
+	return w.err == nil
+}
+
+func (w *window) take(n int) []byte {
+	b := w.peek(n)
+	w.taken += len(b)
+	return b
+}
+
+func (w *window) int32() int32 {
+	if b := w.take(4); b != nil {
+		return int32(binary.BigEndian.Uint32(b))
+	}
+	return 0
+}
+
+func (w *window) vint() int64 {
+	for size := 1; w.peek(size) != nil; size++ {
+		if value, n := writable.ReadVLong(w.peek(size)); n > 0 {
+			w.taken += n
+			return value
+		}
+	}
+	return 0
+}
+
+// cut returns the bytes taken so far, and moves on to skip bytes past them.
+func (w *window) cut(skip int) []byte {
+	taken := w.data[:w.taken]
+	if w.taken+skip > len(w.data) {
+		w.data, w.readSize = nil, headerReadSize // the next value may be as large, and as unwanted
+	} else {
+		w.data = w.data[w.taken+skip:]
+	}
+	w.start, w.taken = w.position()+int64(skip), 0
+	return taken
+}
+
+// checkSize returns a size that was read from the file, if it lies within its limit.
+func (w *window) checkSize(what string, size, limit int64) int {
+	if size < 0 || size > limit {
+		w.fail(BadLength, "%s claims a size of %d; the limit is %d", what, size, limit)
+	}
+	if w.err != nil {
+		return 0
+	}
+	return int(size)
+}
+
+func (w *window) damage(cause Cause, format string, args ...any) error {
+	return w.file.damage(w.item, cause, format, args...)
+}
+
+func (w *window) fail(cause Cause, format string, args ...any) {
+	if w.err == nil {
+		w.err = w.damage(cause, format, args...)
+	}
+}
