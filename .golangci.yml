@@ -23,7 +23,7 @@ linters:
   exclusions:
     rules:
       - linters: [errcheck]
-        source: '^\s*defer .*\.Close\(\)'
+        source: '^\s*defer (.*\.Close\(\)|os\.RemoveAll\()'
 
 issues:
   max-issues-per-linter: 0
