@@ -1,19 +1,55 @@
 package main
 
 import (
+	"errors"
 	"fmt"
 	"regexp"
+	"strings"
 
 	"seqfs/seqfile/storage"
+	"seqfs/seqfile/storage/hdfs"
+	"seqfs/seqfile/storage/s3"
 )
 
-// urlScheme matches the start of an argument that is a URL rather than a local path.
-var urlScheme = regexp.MustCompile(`^([A-Za-z][A-Za-z0-9+.-]*)://`)
+// urlPattern splits scheme://authority/path. As in Hadoop, the path is taken as written: "%", "?" and "#" are plain.
+var urlPattern = regexp.MustCompile(`(?s)^([A-Za-z][A-Za-z0-9+.-]*)://([^/]*)(.*)$`)
+
+// hostPattern matches a bucket, a nameservice, or a host with or without a port. It does not match key:secret@bucket.
+var hostPattern = regexp.MustCompile(`^([\w.-]*|\[[[:xdigit:]:.]+\])(:\d{1,5})?$`)
 
 // locate returns the store that a command-line argument names, and the path within it.
 func locate(arg string) (storage.Store, string, error) {
-	if match := urlScheme.FindStringSubmatch(arg); match != nil {
-		return nil, "", fmt.Errorf("%s:// is not supported: give a local path", match[1])
+	// Hadoop prints file:/path and hdfs:/path for URLs with no authority.
+	if scheme, path, _ := strings.Cut(arg, ":/"); (scheme == "file" || scheme == "hdfs") && scheme != arg &&
+		!strings.HasPrefix(path, "/") {
+		arg = scheme + ":///" + path
 	}
-	return storage.Local, arg, nil
+	match := urlPattern.FindStringSubmatch(arg)
+	if match == nil {
+		return storage.Local, arg, nil
+	}
+	store, err := openStore(strings.ToLower(match[1]), match[2])
+	return store, "/" + strings.TrimPrefix(match[3], "/"), err
+}
+
+// openStore never quotes an authority that it refuses, because one may hold a secret.
+func openStore(scheme, authority string) (storage.Store, error) {
+	switch scheme {
+	case "file":
+		if authority != "" && authority != "localhost" {
+			return nil, errors.New("a file: URL cannot name a host: write file:///path")
+		}
+		return storage.Local, nil
+	case "hdfs":
+		if !hostPattern.MatchString(authority) {
+			return nil, errors.New("write hdfs://NAMESERVICE/path, hdfs://HOST:PORT/path or hdfs:///path")
+		}
+		return hdfs.New(authority)
+	case "s3", "s3a":
+		if authority == "" || strings.ContainsAny(authority, ":@") {
+			return nil, fmt.Errorf("write %s://BUCKET/path, and give keys in the environment or an AWS profile", scheme)
+		}
+		return s3.New(authority)
+	}
+	return nil, fmt.Errorf("%s:// is not supported: give a local path, or an hdfs://, s3:// or s3a:// URL", scheme)
 }

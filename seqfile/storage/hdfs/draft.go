@@ -1,0 +1,141 @@
+package hdfs
+
+import (
+	"crypto/rand"
+	"errors"
+	"io/fs"
+	"path"
+	"slices"
+
+	"seqfs/seqfile/storage/internal/retry"
+)
+
+var (
+	errKeepDir        = errors.New("it is a directory, and only a file can be replaced")
+	errKeepNonMapFile = errors.New("it is not a MapFile, and a MapFile replaces nothing else")
+)
+
+// A draft is a file or directory under a hidden name beside its target.
+type draft struct {
+	store          *store
+	path, target   string
+	replace, isDir bool
+	isCommitted    bool
+}
+
+// newDraft checks that target may be written. It also returns the umask, and creates nothing.
+func (s *store) newDraft(target string, replace, isDir bool) (*draft, fs.FileMode, error) {
+	target = path.Join("/", target)
+	mask, err := umask(s.conf)
+	if err != nil {
+		return nil, 0, retry.Failure("create", s.URL(target), err)
+	}
+	name := beside(target, ".seqfs-draft-"+rand.Text()+".tmp")
+	d := &draft{store: s, path: name, target: target, replace: replace, isDir: isDir}
+	return d, mask, s.call("create", target, func(client *session) error {
+		_, err := d.checkTarget(client)
+		return err
+	})
+}
+
+func beside(target, name string) string { return path.Join(path.Dir(target), name) }
+
+// oldPath is where a replaced directory waits until the draft has its name.
+func (d *draft) oldPath() string { return d.path + ".old" }
+
+func (d *draft) checkTarget(client *session) (exists bool, err error) {
+	info, err := client.Stat(d.target)
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		return false, nil
+	case err != nil:
+		return false, err
+	case !d.replace:
+		return true, fs.ErrExist
+	case !d.isDir && info.IsDir():
+		return true, errKeepDir
+	case !d.isDir:
+		return true, nil
+	case !info.IsDir():
+		return true, errKeepNonMapFile
+	}
+	return true, checkOnlyMapFile(client, d.target)
+}
+
+// checkOnlyMapFile fails if dir holds anything but the files of a MapFile.
+func checkOnlyMapFile(client *session, dir string) error {
+	infos, err := client.ReadDir(dir)
+	if err != nil || len(infos) == 0 {
+		return err
+	}
+	infos = slices.DeleteFunc(infos, func(info fs.FileInfo) bool { return info.Name() == "bloom" && !info.IsDir() })
+	isFileNamed := func(info fs.FileInfo, name string) bool { return info.Name() == name && !info.IsDir() }
+	if !slices.EqualFunc(infos, []string{"data", "index"}, isFileNamed) {
+		return errKeepNonMapFile
+	}
+	for _, info := range infos {
+		magic := make([]byte, min(3, info.Size()))
+		if err := client.read(newEntry(path.Join(dir, info.Name()), info), magic, 0); err != nil {
+			return err
+		}
+		if string(magic) != "SEQ" {
+			return errKeepNonMapFile
+		}
+	}
+	return nil
+}
+
+// Commit may repeat its steps, since a reply can be lost after the NameNode has acted.
+func (d *draft) Commit() error {
+	var id uint64
+	err := d.store.call("create", d.target, func(client *session) error {
+		if id == 0 {
+			info, err := client.Stat(d.path)
+			if err != nil {
+				return err
+			}
+			id = status(info).GetFileId()
+		}
+		if info, err := client.Stat(d.target); err != nil || status(info).GetFileId() != id {
+			if err := d.publish(client); err != nil {
+				return err
+			}
+		}
+		return client.RemoveAll(d.oldPath())
+	})
+	d.isCommitted = err == nil
+	return err
+}
+
+// publish renames the draft. The library's rename always overwrites, so a file that another client creates between the
+// check and the rename is replaced.
+func (d *draft) publish(client *session) error {
+	exists, err := d.checkTarget(client)
+	if err != nil {
+		return err
+	}
+	if exists && d.isDir {
+		if err := client.Rename(d.target, d.oldPath()); err != nil {
+			return err
+		}
+	} else if exists {
+		err := client.Remove(beside(d.target, "."+path.Base(d.target)+".crc"))
+		if err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return err
+		}
+	}
+	return client.Rename(d.path, d.target)
+}
+
+// Discard also puts back a directory that a failed Commit had moved aside.
+func (d *draft) Discard() {
+	if d.isCommitted {
+		return
+	}
+	_ = d.store.call("remove", d.path, func(client *session) error {
+		if _, err := client.Stat(d.target); d.isDir && errors.Is(err, fs.ErrNotExist) {
+			_ = client.Rename(d.oldPath(), d.target)
+		}
+		return client.RemoveAll(d.path)
+	})
+}
