@@ -6,7 +6,6 @@ import java.io.OutputStream;
 import java.io.PrintStream;
 import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
-import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.HashMap;
 import java.util.HexFormat;
@@ -31,6 +30,7 @@ import org.apache.hadoop.io.Text;
 import org.apache.hadoop.io.compress.DefaultCodec;
 import org.apache.hadoop.minikdc.MiniKdc;
 import org.apache.hadoop.security.UserGroupInformation;
+import org.apache.hadoop.util.ToolRunner;
 import org.apache.kerby.kerberos.kerb.client.KrbClient;
 
 /**
@@ -51,7 +51,6 @@ public final class Cluster {
   private final Configuration site = new Configuration(false);
   private final Configuration conf = new Configuration();
   private final Map<String, FSDataOutputStream> openFiles = new HashMap<>();
-  private final List<MiniDFSCluster.DataNodeProperties> stopped = new ArrayList<>();
   private MiniDFSCluster cluster;
   private DistributedFileSystem fs;
   private int active;
@@ -113,13 +112,7 @@ public final class Cluster {
         active = 1 - active;
         cluster.transitionToActive(active);
       }
-      case "stop-datanode" -> stopped.add(cluster.stopDataNode(0));
-      case "restart-datanodes" -> {
-        while (!stopped.isEmpty()) {
-          cluster.restartDataNode(stopped.remove(0), true);
-        }
-        cluster.waitActive();
-      }
+      case "stop-datanode" -> cluster.stopDataNode(Integer.parseInt(words[1]));
       default -> throw new IllegalArgumentException("unknown command");
     }
     return "";
@@ -173,6 +166,7 @@ public final class Cluster {
     cluster.transitionToActive(active);
     cluster.waitActive();
     HATestUtil.setFailoverConfigurations(cluster, conf, nameservice);
+    conf.setBoolean("fs.hdfs.impl.disable.cache", true); // so that each shell sees its own -D settings
     fs = (DistributedFileSystem) FileSystem.get(conf);
     fs.mkdirs(new Path("/user/alice"));
     fs.setOwner(new Path("/user/alice"), "alice", null);
@@ -219,7 +213,7 @@ public final class Cluster {
   private void shell(String output, String[] args) throws Exception {
     try (PrintStream out = new PrintStream(output, StandardCharsets.UTF_8)) {
       System.setOut(out);
-      if (new FsShell(conf).run(args) != 0) {
+      if (ToolRunner.run(new FsShell(new Configuration(conf)), args) != 0) {
         throw new IllegalStateException("see cluster.log");
       }
     } finally {
