@@ -94,6 +94,15 @@ func (s *Source) ReadHeaders() error {
 	return s.needParts()
 }
 
+// Skip does what ReadHeaders once did for the same listing, given the Skipped that it left, and opens no file.
+func (s *Source) Skip(skipped []Skip) {
+	paths := map[string]bool{}
+	for _, skip := range skipped {
+		paths[skip.Path] = true
+	}
+	s.Parts, s.Skipped = slices.DeleteFunc(s.Parts, func(p *Part) bool { return paths[p.Path] }), skipped
+}
+
 func (s *Source) needParts() error {
 	switch {
 	case len(s.Parts) > 0:

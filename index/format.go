@@ -1,0 +1,153 @@
+package index
+
+import (
+	"bytes"
+	"encoding/binary"
+	"encoding/gob"
+	"errors"
+	"hash/crc32"
+	"slices"
+
+	"seqfs/index/layout"
+	"seqfs/internal/parallel"
+	"seqfs/seqfile"
+	"seqfs/seqfile/source"
+)
+
+const (
+	magic = "seqfs index\n"
+	// version goes into the fingerprint. Raise it with any change to the format, or to the tree that a source gives.
+	version = 1
+
+	trailerSize = 8 + 4 + len(magic)
+
+	blockSize     = 24
+	nodeSize      = 20
+	skipSize      = 20
+	spansPerSkip  = 32
+	keysPerStart  = 16
+	checksumChunk = 1 << 20
+)
+
+// The sections, in order.
+const (
+	blockSection = iota
+	nodeSection
+	nameSection
+	byNameSection
+	spanSection
+	keySection
+	keyStartSection
+	sectionCount
+)
+
+var (
+	le         = binary.LittleEndian
+	castagnoli = crc32.MakeTable(crc32.Castagnoli)
+
+	errInvalid = errors.New("not a whole index of this version")
+)
+
+// A Summary is what a scan learned of a source as a whole.
+type Summary struct {
+	Groups  []Group
+	Losses  []seqfile.Loss // what salvaging passed over
+	Records int64
+	Files   int64
+	Keys    int64
+	Size    int64 // of all files in the tree
+	// TextSize is the size of all names and distinct keys, which an index holds whatever its design.
+	TextSize int64
+	// FirstKey is the by-key name of the first key that the scan met.
+	FirstKey string
+}
+
+// A Group is the parts that share a directory and a layout. Their files merge.
+type Group struct {
+	Dir     string // below the source, or "."
+	Spec    layout.Spec
+	Prefix  string // what all stored paths start with, and the tree leaves out
+	Parts   int
+	Records int64
+}
+
+type manifest struct {
+	Summary
+	Fingerprint [32]byte
+	Ends        [sectionCount]int // of the sections
+	PartGroups  []uint32
+	Skipped     []source.Skip
+	Yielded     map[Node]string // the names that nodes had before they made way for a reserved one
+}
+
+// checksum is the CRC of the CRCs of data's chunks, so that all cores can share the work.
+func checksum(data []byte) (sum uint32, err error) {
+	chunks := slices.Collect(slices.Chunk(data, checksumChunk))
+	sums, err := parallel.Collect(parallel.Cores(), chunks, func(chunk []byte) (uint32, error) {
+		return crc32.Checksum(chunk, castagnoli), nil
+	})
+	for _, chunkSum := range sums {
+		sum = crc32.Update(sum, castagnoli, le.AppendUint32(nil, chunkSum))
+	}
+	return sum, err
+}
+
+// parse checks an index and finds its sections.
+func parse(data []byte) (m manifest, sections [sectionCount][]byte, err error) {
+	if len(data) < len(magic)+trailerSize || !bytes.HasPrefix(data, []byte(magic)) || !bytes.HasSuffix(data, []byte(magic)) {
+		return m, sections, errInvalid
+	}
+	trailer := len(data) - trailerSize
+	offset := le.Uint64(data[trailer:])
+	if sum, err := checksum(data[:trailer+8]); err != nil || sum != le.Uint32(data[trailer+8:]) || offset > uint64(trailer) {
+		return m, sections, errInvalid
+	}
+	if gob.NewDecoder(bytes.NewReader(data[offset:trailer])).Decode(&m) != nil {
+		return m, sections, errInvalid
+	}
+	start := len(magic)
+	for i, end := range m.Ends {
+		if end < start || end > trailer {
+			return m, sections, errInvalid
+		}
+		sections[i], start = data[start:end], end
+	}
+	if slices.ContainsFunc(m.PartGroups, func(group uint32) bool { return int(group) >= len(m.Groups) }) {
+		return m, sections, errInvalid
+	}
+	return m, sections, nil
+}
+
+// The checksum stops accidents, but a file can also be made to pass it. So queries read sections only through the
+// functions below, which give zeros for whatever is out of range.
+
+var zeros [max(blockSize, nodeSize, skipSize)]byte
+
+func row(table []byte, i, size int) []byte {
+	if i < 0 || i >= len(table)/size {
+		return zeros[:size]
+	}
+	return table[i*size:][:size]
+}
+
+func from(b []byte, offset uint64) []byte { return b[min(offset, uint64(len(b))):] }
+
+// A reader consumes varints and strings.
+type reader []byte
+
+func (r *reader) uvarint() uint64 {
+	value, n := binary.Uvarint(*r)
+	if n <= 0 {
+		*r = nil
+		return 0
+	}
+	*r = (*r)[n:]
+	return value
+}
+
+func (r *reader) take(size uint64) []byte {
+	size = min(size, uint64(len(*r)))
+	taken := (*r)[:size]
+	*r = (*r)[size:]
+	return taken
+}

@@ -1,0 +1,130 @@
+package index
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"os"
+	"slices"
+
+	"golang.org/x/sys/unix"
+
+	"seqfs/index/layout"
+	"seqfs/internal/scratch"
+	"seqfs/seqfile/source"
+)
+
+// Options says how to index a source. The zero value is the default.
+type Options struct {
+	Layout layout.Options
+	// Path is where the index is kept. If empty, that is a file in CacheDir.
+	Path string
+	// Progress, if set, is told of stored bytes as a scan passes them.
+	Progress func(bytes int64)
+}
+
+// Open returns the index of a listed source: the stored one if it is current, else a new one, which it stores.
+// If the cache directory cannot take that, the index works all the same, and its StoreErr says why.
+func Open(src *source.Source, options Options) (*Index, error) {
+	if err := options.Layout.Check(); err != nil {
+		return nil, err
+	}
+	fingerprint, err := fingerprintOf(src, options)
+	if err != nil {
+		return nil, err
+	}
+	path, storeErr := options.Path, error(nil)
+	if path == "" {
+		path, storeErr = cachePath(src, options)
+	} else if err := checkReplaceable(path); err != nil {
+		return nil, err
+	}
+	if x, err := load(path, src, fingerprint); err == nil {
+		if len(x.Losses) == 0 { // the source may have been mended without a trace in the fingerprint
+			markUsed(path, options)
+			return x, nil
+		}
+		x.Close()
+	}
+
+	built := new(scratch.Buffer)
+	if err := build(built, src, options, fingerprint); err != nil {
+		built.Release()
+		return nil, err
+	}
+	if storeErr == nil {
+		storeErr = store(path, built.Items, options)
+	}
+	if storeErr == nil {
+		// The stored copy costs no memory of ours. Another process may already have replaced it, though.
+		if x, err := load(path, src, fingerprint); err == nil {
+			built.Release()
+			return x, nil
+		}
+	} else if options.Path != "" {
+		built.Release()
+		return nil, storeErr
+	}
+	x, err := newIndex(src, built.Items, fingerprint)
+	if err != nil {
+		built.Release()
+		return nil, err
+	}
+	x.StoreErr, x.release = storeErr, built.Release
+	return x, nil
+}
+
+// fingerprintOf digests all that an index depends on. It leaves out where the source is mounted or how it is
+// reached, so that one index serves many hosts.
+func fingerprintOf(src *source.Source, options Options) (sum [32]byte, err error) {
+	// A store that versions its files says enough in its listing. Elsewhere the sync markers tell files apart.
+	needMarkers := slices.ContainsFunc(src.Parts, func(p *source.Part) bool { return p.Entry.Version == "" })
+	if needMarkers {
+		if err := src.ReadHeaders(); err != nil {
+			return sum, err
+		}
+	}
+	digest := sha256.New()
+	fmt.Fprintf(digest, "%d %s %q %d\n", version, describe(src, options), src.Skipped, len(src.Losses))
+	for _, p := range src.Parts {
+		var marker [16]byte
+		if needMarkers {
+			file, err := p.File()
+			if err != nil {
+				return sum, err
+			}
+			marker = file.Header.Marker
+		}
+		fmt.Fprintf(digest, "%q %d %d %q %x\n", p.Path, p.Entry.Size, p.Entry.ModTime.UnixNano(), p.Entry.Version, marker)
+	}
+	return [32]byte(digest.Sum(nil)), nil
+}
+
+// describe spells out the options that shape an index.
+func describe(src *source.Source, options Options) string {
+	return fmt.Sprintf("%#v %q %t", options.Layout, src.Options.Include, src.Options.Salvage)
+}
+
+// load maps a stored index. Indexes are replaced by renaming, so a mapped one never changes.
+func load(path string, src *source.Source, fingerprint [32]byte) (*Index, error) {
+	f, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer f.Close()
+	info, err := f.Stat()
+	if err != nil {
+		return nil, err
+	}
+	data, err := unix.Mmap(int(f.Fd()), 0, int(info.Size()), unix.PROT_READ, unix.MAP_SHARED)
+	if err != nil {
+		return nil, err
+	}
+	unmap := func() { _ = unix.Munmap(data) }
+	x, err := newIndex(src, data, fingerprint)
+	if err != nil {
+		unmap()
+		return nil, err
+	}
+	x.Path, x.release = path, unmap
+	return x, nil
+}
