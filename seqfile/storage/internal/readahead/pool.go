@@ -13,9 +13,9 @@ const (
 	minSpan   = 128 << 10
 	maxSpan   = 2 << 20
 
-	// sustainedReads is how many reads must carry a run forward before it fetches ahead. One small file may cost four:
+	// sustainedSteps is how many steps a run must take before it fetches ahead. One small file may cost four reads:
 	// a header, its block and the next two.
-	sustainedReads = 5
+	sustainedSteps = 5
 	// growth is the size of a run's window over the distance that it has come.
 	growth = 4
 	// disorder is how far from a run's end a read may fall and still belong to it, in lengths of that read.
@@ -52,7 +52,7 @@ type run struct {
 	file     *file
 	end      int64 // of the furthest read
 	distance int64 // bytes in the reads that moved end
-	advances int   // the number of those reads
+	steps    int   // those of them that skipped little
 	readers  int   // reads in progress
 	lastRead time.Time
 	spans    []*span // in order, with no gaps
@@ -95,26 +95,30 @@ func (r *run) reset() {
 	for _, s := range r.spans {
 		s.cancel()
 	}
-	r.spans, r.distance, r.advances = nil, 0, 0
+	r.spans, r.distance, r.steps = nil, 0, 0
 }
 
 // beginRead adds a read to its run, and returns the spans that overlap it, in order. Call endRead afterwards.
 func (p *Pool) beginRead(f *file, start, end int64) (*run, []*span) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	slack := max(disorder*(end-start), minSpan)
+	slack := disorder * max(end-start, minSpan)
 	r := p.runAt(f, start, slack)
 	r.readers++
 	if end > r.end {
+		if start <= r.end+slack/disorder || r.steps == 0 {
+			r.steps++
+		}
 		r.end = end
 		r.distance += end - start
-		r.advances++
 	}
-	for len(r.spans) > 0 && r.spans[0].end() <= start-min(slack, maxSpan) && r.spans[0].isDone() {
+	window := min(growth*r.distance, maxWindow/int64(p.busyRuns()))
+	// Half a window stays behind the reader, for reads that come late.
+	for len(r.spans) > 0 && r.spans[0].end() <= start-window/2 && r.spans[0].isDone() {
 		r.spans = slices.Delete(r.spans, 0, 1)
 	}
-	if r.advances >= sustainedReads {
-		p.extend(r, start)
+	if r.steps >= sustainedSteps {
+		p.extend(r, start, window)
 	}
 	var overlapping []*span
 	for _, s := range r.spans {
@@ -134,13 +138,18 @@ func (p *Pool) endRead(r *run) {
 
 // runAt returns the run that a read at offset belongs to, which may be a new one, and makes it the most recent.
 func (p *Pool) runAt(f *file, offset, slack int64) *run {
-	for i, r := range slices.Backward(p.runs) {
-		isNear := r.end-slack <= offset && offset <= r.end+slack
-		isFetched := len(r.spans) > 0 && r.spans[0].start <= offset && offset < r.fetchedTo()
-		if r.file == f && (isNear || isFetched) {
-			p.runs = append(slices.Delete(p.runs, i, i+1), r)
-			return r
-		}
+	i := slices.IndexFunc(p.runs, func(r *run) bool {
+		return r.file == f && len(r.spans) > 0 && r.spans[0].start <= offset && offset < r.fetchedTo()
+	})
+	if i < 0 {
+		i = slices.IndexFunc(p.runs, func(r *run) bool {
+			return r.file == f && r.end-slack <= offset && offset <= r.end+slack
+		})
+	}
+	if i >= 0 {
+		r := p.runs[i]
+		p.runs = append(slices.Delete(p.runs, i, i+1), r)
+		return r
 	}
 	for len(p.runs)-p.busyRuns() >= maxIdleRuns && p.dropIdleRun() {
 	}
@@ -150,8 +159,7 @@ func (p *Pool) runAt(f *file, offset, slack int64) *run {
 }
 
 // extend starts the spans that fill the run's window, as far as the budget allows. A read at offset is in progress.
-func (p *Pool) extend(r *run, offset int64) {
-	window := min(growth*r.distance, maxWindow, budget/int64(p.busyRuns()))
+func (p *Pool) extend(r *run, offset, window int64) {
 	spanSize := min(max(window/4, minSpan), maxSpan)
 	next := r.fetchedTo()
 	if next < offset-spanSize || len(r.spans) == 0 {
