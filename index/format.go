@@ -44,9 +44,10 @@ const (
 var (
 	le         = binary.LittleEndian
 	castagnoli = crc32.MakeTable(crc32.Castagnoli)
-
-	errInvalid = errors.New("not a whole index of this version")
 )
+
+// ErrInvalid means that an index is damaged, stale or of another version.
+var ErrInvalid = errors.New("the index is not valid")
 
 // A Summary is what a scan learned of a source as a whole.
 type Summary struct {
@@ -95,25 +96,25 @@ func checksum(data []byte) (sum uint32, err error) {
 // parse checks an index and finds its sections.
 func parse(data []byte) (m manifest, sections [sectionCount][]byte, err error) {
 	if len(data) < len(magic)+trailerSize || !bytes.HasPrefix(data, []byte(magic)) || !bytes.HasSuffix(data, []byte(magic)) {
-		return m, sections, errInvalid
+		return m, sections, ErrInvalid
 	}
 	trailer := len(data) - trailerSize
 	offset := le.Uint64(data[trailer:])
 	if sum, err := checksum(data[:trailer+8]); err != nil || sum != le.Uint32(data[trailer+8:]) || offset > uint64(trailer) {
-		return m, sections, errInvalid
+		return m, sections, ErrInvalid
 	}
 	if gob.NewDecoder(bytes.NewReader(data[offset:trailer])).Decode(&m) != nil {
-		return m, sections, errInvalid
+		return m, sections, ErrInvalid
 	}
 	start := len(magic)
 	for i, end := range m.Ends {
 		if end < start || end > trailer {
-			return m, sections, errInvalid
+			return m, sections, ErrInvalid
 		}
 		sections[i], start = data[start:end], end
 	}
 	if slices.ContainsFunc(m.PartGroups, func(group uint32) bool { return int(group) >= len(m.Groups) }) {
-		return m, sections, errInvalid
+		return m, sections, ErrInvalid
 	}
 	return m, sections, nil
 }

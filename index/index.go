@@ -37,7 +37,7 @@ type Index struct {
 func newIndex(src *source.Source, data []byte, fingerprint [32]byte) (*Index, error) {
 	m, sections, err := parse(data)
 	if err != nil || m.Fingerprint != fingerprint {
-		return nil, errInvalid
+		return nil, ErrInvalid
 	}
 	x := &Index{Summary: m.Summary, Source: src, size: len(data), sections: sections, partGroups: m.PartGroups, yielded: m.Yielded}
 	if x.layouts, err = layoutsOf(m.Groups); err != nil {
@@ -45,7 +45,7 @@ func newIndex(src *source.Source, data []byte, fingerprint [32]byte) (*Index, er
 	}
 	src.Skip(m.Skipped)
 	if len(src.Parts) != len(m.PartGroups) || x.Nodes() == 0 {
-		return nil, errInvalid
+		return nil, ErrInvalid
 	}
 	return x, nil
 }

@@ -9,8 +9,11 @@ import (
 	"sync"
 )
 
+// cores is read at start-up, because a server raises GOMAXPROCS to keep threads ready for requests.
+var cores = runtime.GOMAXPROCS(0)
+
 // Cores is the width for work that keeps a processor busy.
-func Cores() int { return runtime.GOMAXPROCS(0) }
+func Cores() int { return cores }
 
 // Requests is the width for work that mostly waits for storage.
 const Requests = 32

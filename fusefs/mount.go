@@ -1,0 +1,151 @@
+package fusefs
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"log"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"syscall"
+
+	"github.com/hanwen/go-fuse/v2/fuse"
+
+	"seqfs/fusefs/view"
+)
+
+const (
+	device = "/dev/fuse"
+	fsType = "fuse.seqfs"
+)
+
+// Options adjusts a mount.
+type Options struct {
+	UID, GID   uint32
+	Umask      fs.FileMode
+	AllowOther bool        // let other users in, as far as the modes allow
+	NoExec     bool        // pass noexec to the kernel
+	Log        *log.Logger // for failed reads; required
+}
+
+// A Server serves one mount.
+type Server struct {
+	dir  string
+	done chan struct{}
+}
+
+// Mount mounts a view on an empty directory, and returns once the mount answers.
+func Mount(v *view.View, dir string, options Options) (*Server, error) {
+	if err := CheckMountPoint(dir); err != nil {
+		return nil, err
+	}
+	dir, err := resolve(dir)
+	if err != nil {
+		return nil, err
+	}
+	a := &adapter{
+		RawFileSystem: fuse.NewDefaultRawFileSystem(),
+		view:          v,
+		owner:         fuse.Owner{Uid: options.UID, Gid: options.GID},
+		umask:         options.Umask,
+		log:           options.Log,
+	}
+	// Without open messages, only "ro" stops a writable mapping from changing what other readers see.
+	kernelOptions := []string{"ro", "default_permissions"}
+	if options.NoExec {
+		kernelOptions = append(kernelOptions, "noexec")
+	}
+	server, err := fuse.NewServer(a, dir, &fuse.MountOptions{
+		Name:                     strings.TrimPrefix(fsType, "fuse."),
+		FsName:                   v.Index.Source.URL,
+		Options:                  kernelOptions,
+		AllowOther:               options.AllowOther,
+		DirectMountStrict:        isRoot(),
+		MaxBackground:            64,
+		ExplicitDataCacheControl: true,
+		DisableSplice:            true,
+		Logger:                   options.Log,
+	})
+	if err != nil {
+		return nil, explainMountFailure(dir, err)
+	}
+	keepDeviceFromChildren()
+
+	s := &Server{dir: dir, done: make(chan struct{})}
+	go func() {
+		defer close(s.done)
+		server.Serve()
+		a.pusher.stop()
+	}()
+	if err := server.WaitMount(); err != nil {
+		return nil, errors.Join(fmt.Errorf("mounting on %s: %w", dir, err), s.Detach())
+	}
+	return s, nil
+}
+
+// Done is closed once the mount is gone and the server no longer uses the view.
+func (s *Server) Done() <-chan struct{} { return s.done }
+
+// Detach takes the mount out of the tree even if it is busy. Files that are open stay readable until they are closed.
+func (s *Server) Detach() error { return unmount(s.dir, true) }
+
+func isRoot() bool { return os.Geteuid() == 0 }
+
+// CheckMountPoint reports why Mount would refuse a directory. It is quick, so call it before indexing.
+func CheckMountPoint(dir string) error {
+	switch mount, err := mountAt(dir); {
+	case err != nil:
+		return err
+	case mount != nil && mount.FSType == fsType && isDead(dir):
+		return fmt.Errorf("%s is a mount whose server has died: clear it with 'seqfs unmount'", dir)
+	case mount != nil && strings.HasPrefix(mount.FSType, "fuse"):
+		return fmt.Errorf("%s is busy: %s is mounted there", dir, mount.Source)
+	}
+	d, err := os.OpenFile(dir, os.O_RDONLY|syscall.O_DIRECTORY, 0)
+	if err != nil {
+		return err
+	}
+	defer d.Close()
+	if _, err := d.Readdirnames(1); err == nil {
+		return fmt.Errorf("%s is not empty: a mount would hide its files", dir)
+	} else if err != io.EOF {
+		return err
+	}
+	return nil
+}
+
+func explainMountFailure(dir string, cause error) error {
+	fix := strings.TrimSpace(cause.Error())
+	f, deviceErr := os.OpenFile(device, os.O_RDWR, 0)
+	switch {
+	case errors.Is(deviceErr, fs.ErrNotExist), errors.Is(deviceErr, syscall.ENODEV):
+		fix = device + " is missing: run 'modprobe fuse', or start the container with '--device " + device + "'"
+	case deviceErr != nil:
+		fix = fmt.Sprintf("%v: it should have mode 0666, and a container needs '--device %s'", deviceErr, device)
+	case errors.Is(cause, syscall.EPERM), errors.Is(cause, syscall.EACCES):
+		fix = "mount(2) is not permitted: a container needs '--cap-add SYS_ADMIN'"
+	case errors.Is(cause, exec.ErrNotFound), errors.Is(cause, fs.ErrNotExist) && !isRoot():
+		fix = "fusermount3 is missing: install the package fuse3"
+	}
+	if deviceErr == nil {
+		_ = f.Close()
+	}
+	return fmt.Errorf("cannot mount on %s: %s ('seqfs ls' and 'seqfs cat' need no mount)", dir, fix)
+}
+
+// keepDeviceFromChildren sets close-on-exec, which go-fuse leaves off when it mounts directly. A child that inherited
+// the device, such as a credential helper, would keep the mount hanging after the server's death.
+func keepDeviceFromChildren() {
+	const dir = "/proc/self/fd"
+	descriptors, _ := os.ReadDir(dir) // only Linux mounts directly
+	for _, d := range descriptors {
+		target, _ := os.Readlink(filepath.Join(dir, d.Name()))
+		if fd, err := strconv.Atoi(d.Name()); err == nil && target == device {
+			syscall.CloseOnExec(fd)
+		}
+	}
+}

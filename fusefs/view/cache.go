@@ -1,0 +1,180 @@
+package view
+
+import (
+	"container/list"
+	"sync"
+	"time"
+
+	"seqfs/index"
+	"seqfs/index/layout"
+	"seqfs/internal/parallel"
+	"seqfs/internal/scratch"
+)
+
+const (
+	entryOverhead = 512
+
+	// A page too large for memory lives in a temporary file. Those are dear to make again, so they give way only to
+	// each other: beyond maxSpooled of them, or beyond spoolBudget bytes once their reader has gone quiet.
+	maxSpooled  = 32
+	spoolBudget = 1 << 30
+	spoolGrace  = 5 * time.Second
+)
+
+// A cache holds decoded pages within a budget of bytes, which also covers the decodes in progress. Readers that miss
+// the same block share one decode. A single page may exceed the budget, but only alone.
+type cache struct {
+	index  *index.Index
+	budget int
+	ahead  *readAhead
+
+	mu      sync.Mutex
+	room    sync.Cond // signalled when memory may have become free
+	entries map[index.Block]*entry
+	idle    list.List // of unpinned entries in memory, oldest first
+	spooled list.List // of unpinned entries on disk, oldest first
+	memory  int
+	disk    int
+	stats   Stats
+}
+
+type entry struct {
+	block index.Block
+	ready chan struct{} // closed once page or err is set
+	page  layout.Page
+	err   error
+
+	// Guarded by cache.mu.
+	memory, disk int
+	pins         int
+	place        *list.Element // in idle or spooled
+	idleSince    time.Time
+	trail        trail
+}
+
+func newCache(x *index.Index, budget int) *cache {
+	c := &cache{index: x, budget: budget, entries: map[index.Block]*entry{}}
+	c.room.L = &c.mu
+	c.ahead = startReadAhead(c)
+	return c
+}
+
+// acquire returns a block's page, pinned until it is released.
+func (c *cache) acquire(block index.Block) (*entry, error) {
+	c.mu.Lock()
+	e, isNew := c.pin(block)
+	for ; e == nil; e, isNew = c.pin(block) {
+		c.room.Wait()
+	}
+	c.follow(e)
+	c.mu.Unlock()
+
+	if isNew {
+		c.load(e)
+	}
+	if <-e.ready; e.err != nil {
+		c.release(e)
+		return nil, e.err
+	}
+	return e, nil
+}
+
+// pin finds or starts a block's entry. It returns nil if there is no room for a new one.
+func (c *cache) pin(block index.Block) (e *entry, isNew bool) {
+	if e = c.entries[block]; e != nil {
+		if e.pins++; e.place != nil {
+			c.queueOf(e).Remove(e.place)
+			e.place = nil
+		}
+		return e, false
+	}
+
+	// While it decodes, a block is there as stored bytes, as values and as a page.
+	stored, page := c.index.BlockSizes(block)
+	cost := entryOverhead + min(stored, scratch.HeapLimit) + 2*min(page, scratch.HeapLimit)
+	for c.memory+cost > c.budget && c.idle.Len() > 0 {
+		c.evict(&c.idle)
+	}
+	if c.memory > 0 && c.memory+cost > c.budget {
+		return nil, false
+	}
+	if page > scratch.HeapLimit {
+		c.trimSpooled()
+	}
+	e = &entry{block: block, ready: make(chan struct{}), memory: cost, pins: 1}
+	c.entries[block] = e
+	c.memory += cost
+	c.stats.PeakMemory = max(c.stats.PeakMemory, c.memory)
+	return e, true
+}
+
+func (c *cache) load(e *entry) {
+	e.err = parallel.Guard(func() (err error) { e.page, err = c.index.ReadPage(e.block); return err })
+
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.stats.Decoded++
+	c.memory -= e.memory
+	if e.err != nil {
+		delete(c.entries, e.block) // the next reader tries again: an outage may be over
+	} else if e.memory, e.disk = e.page.Footprint(); e.disk > 0 {
+		e.memory, c.disk = 0, c.disk+e.disk
+	} else {
+		e.memory += entryOverhead
+		c.memory += e.memory
+	}
+	close(e.ready)
+	c.room.Broadcast()
+}
+
+// release unpins an entry, which may be nil.
+func (c *cache) release(e *entry) {
+	if e == nil {
+		return
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if e.pins--; e.pins > 0 || e.err != nil {
+		return
+	}
+	if e.place = c.queueOf(e).PushBack(e); e.disk > 0 {
+		e.idleSince = time.Now()
+	}
+	c.room.Broadcast()
+}
+
+func (c *cache) queueOf(e *entry) *list.List {
+	if e.disk > 0 {
+		return &c.spooled
+	}
+	return &c.idle
+}
+
+func (c *cache) trimSpooled() {
+	for c.spooled.Len() > 0 {
+		quiet := time.Since(c.spooled.Front().Value.(*entry).idleSince) > spoolGrace
+		if c.spooled.Len() < maxSpooled && (c.disk <= spoolBudget || !quiet) {
+			return
+		}
+		c.evict(&c.spooled)
+	}
+}
+
+// evict drops the oldest entry of a queue.
+func (c *cache) evict(queue *list.List) {
+	e := queue.Remove(queue.Front()).(*entry)
+	delete(c.entries, e.block)
+	c.memory, c.disk = c.memory-e.memory, c.disk-e.disk
+	e.page.Release()
+}
+
+func (c *cache) close() {
+	c.ahead.stop()
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for _, queue := range []*list.List{&c.idle, &c.spooled} {
+		for queue.Len() > 0 {
+			c.evict(queue)
+		}
+	}
+}
