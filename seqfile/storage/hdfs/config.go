@@ -80,7 +80,7 @@ func kerberosClient() (*krb.Client, error) {
 	}
 	data, err := os.ReadFile(strings.TrimPrefix(name, "FILE:"))
 	if err != nil {
-		return nil, fmt.Errorf("%v; run kinit", err) // not wrapped, or it would pass for a file missing from HDFS
+		return nil, errors.New(err.Error() + "; run kinit") // not wrapped, or it would pass for a file missing from HDFS
 	}
 	var tickets credentials.CCache
 	if parallel.Guard(func() error { return tickets.Unmarshal(data) }) != nil { // it panics on a short file

@@ -58,7 +58,7 @@ func (s *session) open(file storage.Entry) (*reader, error) {
 		// The library would take the stripes for replicas.
 		return nil, fmt.Errorf("%w: copy the file to a replicated directory", errErasureCoded)
 	}
-	if _, err := opened.Read(nil); err != nil && err != io.EOF { // loads the blocks, and starts no transfer
+	if _, err := opened.Read(nil); err != nil && !errors.Is(err, io.EOF) { // loads the blocks, and starts no transfer
 		return nil, err
 	}
 	return &reader{FileReader: opened, file: file, length: trueLength(opened), position: -1}, nil

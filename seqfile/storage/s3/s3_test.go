@@ -93,20 +93,21 @@ func readMiddle(t *testing.T, s *store) (string, error) {
 }
 
 func TestReadRefusesOtherBytesAtOnce(t *testing.T) {
+	changed := storage.ErrChanged.Error()
 	for name, test := range map[string]struct {
 		handler http.HandlerFunc
 		want    string
 	}{
-		"replaced": {func(w http.ResponseWriter, r *http.Request) { serveVersion(w, r, "v2") }, storage.ErrChanged.Error()},
+		"replaced": {func(w http.ResponseWriter, r *http.Request) { serveVersion(w, r, "v2") }, changed},
 		"If-Match ignored": {func(w http.ResponseWriter, r *http.Request) {
 			r.Header.Del("If-Match")
 			serveVersion(w, r, "v2")
-		}, storage.ErrChanged.Error()},
+		}, changed},
 		"Range ignored": {func(w http.ResponseWriter, r *http.Request) {
 			r.Header.Del("Range")
 			serveVersion(w, r, "v1")
 		}, "asked for bytes 3-6 of 10"},
-		"removed": {func(w http.ResponseWriter, _ *http.Request) { refuse(w, 404, "NoSuchKey") }, storage.ErrChanged.Error()},
+		"removed": {func(w http.ResponseWriter, _ *http.Request) { refuse(w, 404, "NoSuchKey") }, changed},
 		"denied":  {func(w http.ResponseWriter, _ *http.Request) { refuse(w, 403, "AccessDenied") }, "permission denied"},
 	} {
 		t.Run(name, func(t *testing.T) {

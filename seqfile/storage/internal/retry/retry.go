@@ -4,7 +4,6 @@ package retry
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"io/fs"
 	"time"
@@ -49,11 +48,11 @@ func Failure(op, url string, err error) error {
 	if err == nil {
 		return nil
 	}
-	if pathErr, ok := err.(*fs.PathError); ok {
+	if pathErr, ok := errors.AsType[*fs.PathError](err); ok && pathErr.Error() == err.Error() { // the URL says more
 		err = pathErr.Err
 	}
 	if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
-		err = fmt.Errorf("the server closed the connection (%v)", err)
+		err = errors.New("the server closed the connection: " + err.Error())
 	}
 	return &fs.PathError{Op: op, Path: url, Err: err}
 }
