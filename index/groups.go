@@ -29,7 +29,6 @@ func findGroups(parts []*source.Part, files []*seqfile.File, options layout.Opti
 	}
 
 	groups, err := parallel.Collect(parallel.Requests, found, func(m *members) (_ Group, err error) {
-		m.Parts = len(m.files)
 		if m.Spec.Kind == "" {
 			m.Spec.Kind, err = layout.Guess(m.Spec, m.files)
 		} else if err = m.Spec.Check(); err != nil {

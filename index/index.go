@@ -70,6 +70,9 @@ func (x *Index) Close() { x.release() }
 // StoredSize returns the size of the index itself.
 func (x *Index) StoredSize() int { return x.size }
 
+// GroupOf returns the place in Groups of the group that has a part of the source.
+func (x *Index) GroupOf(part int) int { return int(x.partGroups[part]) }
+
 // KeysArePaths reports whether by-key can tell nothing that the tree does not.
 func (x *Index) KeysArePaths() bool {
 	for _, l := range x.layouts {

@@ -15,9 +15,6 @@ import (
 
 // build scans a source and writes its index to out.
 func build(out *scratch.Buffer, src *source.Source, options Options, fingerprint [32]byte) error {
-	if err := src.ReadHeaders(); err != nil {
-		return err
-	}
 	files, err := src.Files()
 	if err != nil {
 		return err

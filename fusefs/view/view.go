@@ -13,6 +13,7 @@ import (
 	"io/fs"
 	"iter"
 	"math"
+	"slices"
 	"strings"
 	"time"
 
@@ -247,4 +248,16 @@ func (v *View) path(node index.Node, name func(index.Node) string) string {
 		return v.path(parent, name) + "/" + name(node)
 	}
 	return name(node)
+}
+
+// Outermost returns ids in storage order, without those that lie at or below another.
+func (v *View) Outermost(ids []ID) []ID {
+	var end ID
+	return slices.DeleteFunc(slices.Sorted(slices.Values(ids)), func(id ID) bool {
+		if id < end || id == ByKey {
+			return true
+		}
+		end = idOf(id.key(), v.Index.End(id.node()))
+		return false
+	})
 }

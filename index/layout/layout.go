@@ -119,3 +119,19 @@ func (l *Layout) KeysArePaths() bool { return l.Kind == Files && l.finder == nil
 
 // inPlace reports whether a block's values, prefixes and all, can serve as its page.
 func (l *Layout) inPlace() bool { return l.Kind == Files && !l.NeedsValues() }
+
+// CanSerializeKeys reports whether a key of by-key stands for one whole stored key, which SerializeKey can make.
+func (l *Layout) CanSerializeKeys() bool {
+	kind := l.KeyType.Kind()
+	return l.Kind == Records && l.finder == nil && (kind == writable.String || kind == writable.Number)
+}
+
+// SerializeKey returns the stored key that shows as key, if there can be one.
+func (l *Layout) SerializeKey(key string) (serialized []byte, ok bool) {
+	serialized, err := l.KeyType.Parse(nil, key)
+	if err != nil {
+		return nil, false
+	}
+	shown, err := l.KeyType.AppendRaw(nil, serialized)
+	return serialized, err == nil && key != "" && string(shown) == key
+}

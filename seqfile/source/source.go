@@ -31,9 +31,10 @@ type Source struct {
 	Skipped []Skip
 	Losses  []seqfile.Loss // parts with a damaged header, under Salvage
 
-	name  string // as the user gave it
-	isDir bool
-	files *filePool
+	name       string // as the user gave it
+	isDir      bool
+	files      *filePool
+	hasHeaders bool
 }
 
 // A Part is one SequenceFile of a source.
@@ -69,6 +70,9 @@ func Open(store storage.Store, path string, options Options) (*Source, error) {
 
 // ReadHeaders opens every part, and moves those of another format to Skipped.
 func (s *Source) ReadHeaders() error {
+	if s.hasHeaders {
+		return nil
+	}
 	failures, err := parallel.Collect(parallel.Requests, s.Parts, func(p *Part) (error, error) {
 		_, err := p.File()
 		if s.isDir && errors.Is(err, seqfile.ErrFormat) || s.Options.Salvage && errors.Is(err, seqfile.ErrDamaged) {
@@ -89,7 +93,7 @@ func (s *Source) ReadHeaders() error {
 			s.Skipped = append(s.Skipped, Skip{p.Path, strings.TrimPrefix(failures[i].Error(), p.Name()+": ")})
 		}
 	}
-	s.Parts = parts
+	s.Parts, s.hasHeaders = parts, len(parts) > 0
 	slices.SortFunc(s.Skipped, func(a, b Skip) int { return cmp.Compare(a.Path, b.Path) })
 	return s.needParts()
 }
@@ -118,9 +122,16 @@ func (s *Source) needParts() error {
 	return fmt.Errorf("%s: no SequenceFile found", s.name)
 }
 
-// Files returns the file of every part.
+// Files reads the headers, and returns the file of every part.
 func (s *Source) Files() ([]*seqfile.File, error) {
-	return parallel.Collect(parallel.Requests, s.Parts, (*Part).File)
+	if err := s.ReadHeaders(); err != nil {
+		return nil, err
+	}
+	files := make([]*seqfile.File, len(s.Parts))
+	for i, p := range s.Parts {
+		files[i] = p.file
+	}
+	return files, nil
 }
 
 // Size returns the stored size of all parts.

@@ -1,0 +1,9 @@
+package main
+
+import (
+	"testing"
+
+	"seqfs/internal/seqtest"
+)
+
+func TestMain(m *testing.M) { seqtest.Main(m) }

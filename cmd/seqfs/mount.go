@@ -1,0 +1,164 @@
+package main
+
+import (
+	"errors"
+	"io/fs"
+	"log"
+	"os"
+	"os/signal"
+	"path"
+	"path/filepath"
+	"runtime"
+	"runtime/debug"
+	"strings"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"seqfs/fusefs"
+	"seqfs/fusefs/view"
+	"seqfs/index"
+	"seqfs/internal/parallel"
+	"seqfs/seqfile/storage"
+)
+
+// A mounter is one run of mount.
+type mounter struct {
+	tree       *treeFlags
+	options    fusefs.Options
+	words      []string // of -o
+	foreground bool
+}
+
+func newMountCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "mount SOURCE DIR",
+		Short: "Mount a source on a directory",
+		Long: `Index SOURCE if need be, mount it on DIR, and return when the mount is ready.
+DIR/by-key/KEY is the same tree, cut down to the records that have KEY.`,
+		Example: `  seqfs mount logs.seq /mnt/logs
+  seqfs mount flume /mnt/logs --key-regex 'request=(\w+)' -o allow_other`,
+		Args: arguments(2, 2),
+	}
+	m := new(mounter)
+	cmd.Flags().BoolVarP(&m.foreground, "foreground", "f", false, "stay in front, and log to standard error")
+	m.bind(cmd)
+	return cmd
+}
+
+// bind gives cmd the flags and the action that mount and mount.seqfs share.
+func (m *mounter) bind(cmd *cobra.Command) {
+	cmd.Flags().StringArrayVarP(&m.words, "options", "o", nil, "`LIST` of allow_other, uid=, gid=, umask=, or any flag below")
+	m.tree = addTreeFlags(cmd.Flags())
+	cmd.RunE = func(_ *cobra.Command, args []string) error {
+		if err := m.applyOptions(cmd.Flags()); err != nil {
+			return err
+		}
+		if err := m.tree.check(); err != nil {
+			return err
+		}
+		if m.foreground || isServer() {
+			return m.run(args[0], args[1])
+		}
+		return startServer()
+	}
+}
+
+func (m *mounter) run(source, dir string) error {
+	launcher := takeLauncher()
+	if err := fusefs.CheckMountPoint(dir); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	// The server leaves its working directory, so as not to keep that busy.
+	store, path, err := locate(source)
+	if err != nil {
+		return err
+	}
+	if store == storage.Local {
+		source = store.URL(path)
+	}
+	return m.tree.withView(source, func(v *view.View) error { return m.serve(v, dir, launcher) })
+}
+
+func (m *mounter) serve(v *view.View, dir string, launcher *launcher) error {
+	// Until here a signal could simply kill us. From here on there is a mount to clear.
+	signals := make(chan os.Signal, 1)
+	signal.Notify(signals, syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP)
+	signal.Ignore(syscall.SIGPIPE)
+
+	absolute, err := filepath.Abs(dir)
+	if err != nil {
+		return err
+	}
+	m.options.Log = log.New(os.Stderr, "seqfs: "+quote(absolute)+": ", log.LstdFlags|log.Lmsgprefix)
+	server, err := m.mount(v, dir)
+	if err != nil {
+		return err
+	}
+	announce(v.Index, dir)
+	if err := launcher.release(); err != nil {
+		return errors.Join(err, server.Detach())
+	}
+	tuneForServing(m.tree.view.CacheSize)
+
+	select {
+	case <-server.Done():
+	case <-signals:
+		signal.Reset(syscall.SIGINT, syscall.SIGTERM) // a second one ends the wait for open files
+		if err := server.Detach(); err != nil {
+			m.options.Log.Print(err)
+		}
+		<-server.Done()
+	}
+	m.options.Log.Printf("unmounted; decoded %d blocks", v.Stats().Decoded)
+	return nil
+}
+
+func (m *mounter) mount(v *view.View, dir string) (*fusefs.Server, error) {
+	_, err := os.Stat(dir)
+	missing := errors.Is(err, fs.ErrNotExist)
+	if missing {
+		if err := os.MkdirAll(dir, 0o777); err != nil {
+			return nil, err
+		}
+	}
+	server, err := fusefs.Mount(v, dir, m.options)
+	if err != nil && missing {
+		_ = os.Remove(dir) // the failure to mount is the news
+	}
+	return server, err
+}
+
+// announce says what the mount chose, and gives a path to try.
+func announce(x *index.Index, dir string) {
+	var kinds, prefixes []string
+	for _, g := range x.Groups {
+		kinds = appendNew(kinds, string(g.Spec.Kind))
+		if prefix := g.DroppedPrefix(); prefix != "" && len(prefixes) < 2 {
+			prefixes = appendNew(prefixes, quote(prefix))
+		}
+	}
+	choices := "layout " + strings.Join(kinds, " and ")
+	if len(prefixes) == 1 {
+		choices += ", dropped prefix " + prefixes[0]
+	} else if len(prefixes) > 1 {
+		choices += ", dropped prefixes that 'seqfs info' names"
+	}
+	notef("mounted %s on %s (%s)", describeTotals(x), quote(dir), choices)
+	if x.FirstKey != "" {
+		notef("try: ls %s", quote(path.Join(dir, index.ByKey, x.FirstKey)))
+	}
+}
+
+// tuneForServing sets the Go runtime up for a long life of short requests.
+func tuneForServing(cacheSize int) {
+	// While decoders have every core, a request would wait 10 ms for the scheduler. With spare threads the kernel runs it at once.
+	runtime.GOMAXPROCS(2*parallel.Cores() + 4)
+
+	// Left alone, the collector would let garbage grow as large as the cache.
+	const headroom = 40 << 20
+	debug.FreeOSMemory()
+	var memory runtime.MemStats
+	runtime.ReadMemStats(&memory)
+	debug.SetMemoryLimit(min(debug.SetMemoryLimit(-1), int64(2*memory.HeapAlloc)+int64(cacheSize)+headroom))
+}

@@ -1,0 +1,60 @@
+package main
+
+import (
+	"github.com/spf13/pflag"
+
+	"seqfs/index/layout"
+	"seqfs/seqfile"
+	"seqfs/seqfile/source"
+)
+
+func addIncludeFlag(flags *pflag.FlagSet, options *source.Options) {
+	flags.StringArrayVar(&options.Include, "include", nil, "read only the parts that match `GLOB`; may be repeated")
+}
+
+func addSourceFlags(flags *pflag.FlagSet, options *source.Options) {
+	addIncludeFlag(flags, options)
+	flags.BoolVar(&options.Salvage, "salvage", false, "take every whole record of damaged or unfinished parts")
+}
+
+// addSchemaFlags fills in the options from which layout.SpecFor and layout.New give a part's key and value types.
+func addSchemaFlags(flags *pflag.FlagSet, options *layout.Options) {
+	flags.StringVar(&options.KeySchema, "key-schema", "", "decode custom keys as `FIELDS`: name:type,...")
+	flags.StringVar(&options.ValueSchema, "value-schema", "", "decode custom values as `FIELDS`: name:type,...")
+}
+
+// listSource finds the files of a SOURCE argument, and opens none.
+func listSource(arg string, options source.Options) (*source.Source, error) {
+	store, path, err := locate(arg)
+	if err != nil {
+		return nil, err
+	}
+	return source.List(store, path, options)
+}
+
+// openSource reads the headers of a SOURCE argument, and tells the user what it leaves out.
+func openSource(arg string, options source.Options) (*source.Source, error) {
+	src, err := listSource(arg, options)
+	if err != nil {
+		return nil, err
+	}
+	if err := src.ReadHeaders(); err != nil {
+		src.Close()
+		return nil, err
+	}
+	noteSkipped(src)
+	for _, loss := range src.Losses {
+		noteLoss(loss)
+	}
+	return src, nil
+}
+
+func noteSkipped(src *source.Source) {
+	if n := len(src.Skipped); n == 1 {
+		notef("skipped 1 file: %s (%s)", quote(src.Skipped[0].Path), src.Skipped[0].Reason)
+	} else if n > 1 {
+		notef("skipped %s: empty, unfinished or of another format ('seqfs info' names them)", plural(n, "file"))
+	}
+}
+
+func noteLoss(loss seqfile.Loss) { notef("%v", loss) }
