@@ -1,0 +1,100 @@
+package main
+
+import (
+	"bytes"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"seqfs/internal/seqtest"
+)
+
+// inputTree writes files to a new directory.
+func inputTree(t *testing.T, files map[string]string) string {
+	t.Helper()
+	root := t.TempDir()
+	for name, content := range files {
+		require.NoError(t, os.MkdirAll(filepath.Dir(filepath.Join(root, name)), 0o755))
+		require.NoError(t, os.WriteFile(filepath.Join(root, name), []byte(content), 0o644))
+	}
+	return root
+}
+
+// runWriter runs a command that must succeed, and returns its messages.
+func runWriter(t *testing.T, args ...string) string {
+	t.Helper()
+	result := seqtest.Run(t, args...)
+	require.Zero(t, result.Status, result.Stderr)
+	require.Empty(t, result.Stdout)
+	return result.Stderr
+}
+
+func extractedTree(t *testing.T, archive string) map[string]string {
+	t.Helper()
+	dir := t.TempDir()
+	result := seqtest.Run(t, "extract", archive, dir)
+	require.Zero(t, result.Status, result.Stderr)
+	return seqtest.ReadTree(t, dir)
+}
+
+func TestPackThenExtractGivesTheFiles(t *testing.T) {
+	files := map[string]string{
+		"only/a.txt": "\ufeffx\r\n", "only/empty": "", "only/.hidden": "\x00\xff", "only/sub/tab\tand\nnewline": "odd",
+	}
+	root, archive := inputTree(t, files), t.TempDir()+"/out.seq"
+	require.NoError(t, os.Symlink("only", root+"/link"))
+
+	messages := runWriter(t, "pack", root, archive)
+	require.Contains(t, messages, "a symbolic link")
+	require.Contains(t, messages, "packed 4 files (1 skipped)")
+	require.NotContains(t, messages, "--lines")
+	require.Equal(t, files, extractedTree(t, archive))
+
+	stream, err := exec.Command("tar", "-C", root, "-cf", "-", ".").Output()
+	require.NoError(t, err)
+	fromTar := seqtest.Command(t, "pack", "-", archive, "--force", "--compression", "record", "--codec", "snappy")
+	fromTar.Stdin = bytes.NewReader(stream)
+	result := seqtest.Finish(t, fromTar)
+	require.Zero(t, result.Status, result.Stderr)
+	require.Equal(t, files, extractedTree(t, archive))
+}
+
+func TestPackLinesLosesNoLine(t *testing.T) {
+	root := inputTree(t, map[string]string{
+		"d/a.log": "\ufeff1\tx\r\n2\ty\tz", "d/b.log": "1\tw\n\nno tab\n\tno key\nno value\t\n", "d/empty": "", "d/e": "3\t\n",
+	})
+	dir := t.TempDir()
+	require.Contains(t, runWriter(t, "pack", root, dir+"/whole.seq"), "--lines")
+
+	require.Contains(t, runWriter(t, "pack", root, dir+"/out.seq", "--lines", "--manifest", dir+"/md5"), "4 files as 9 records")
+	require.Equal(t, map[string]string{
+		"d/a.log": "1\tx\n2\ty\tz\n", "d/b.log": "1\tw\n\nno tab\n\tno key\nno value\t\n", "d/empty": "", "d/e": "3\t\n",
+	}, extractedTree(t, dir+"/out.seq"))
+	require.Equal(t, "d/a.log\tx\nd/b.log\tw\n", seqtest.Run(t, "get", dir+"/out.seq", "1").Stdout)
+
+	check := exec.Command("md5sum", "--strict", "-c", dir+"/md5")
+	check.Dir = seqtest.Mount(t, dir+"/out.seq")
+	output, err := check.CombinedOutput()
+	require.NoError(t, err, "%s", output)
+}
+
+func TestPackLeavesOutItsOwnOutput(t *testing.T) {
+	files := map[string]string{"a": "content"}
+	root := inputTree(t, files)
+	for range 2 {
+		runWriter(t, "pack", root, root+"/out.seq", "--manifest", root+"/out.md5", "--force")
+		require.Equal(t, files, extractedTree(t, root+"/out.seq"))
+	}
+}
+
+func TestPackRefusesAHugeFile(t *testing.T) {
+	root, dir := inputTree(t, map[string]string{"huge": ""}), t.TempDir()
+	require.NoError(t, os.Truncate(root+"/huge", 2<<30))
+	result := seqtest.Run(t, "pack", root, dir+"/out.seq")
+	require.Equal(t, 2, result.Status)
+	require.Regexp(t, "huge.*2 GiB", result.Stderr)
+	require.Empty(t, seqtest.ReadTree(t, dir))
+}
