@@ -34,7 +34,7 @@ func TestImportStopsAtABadRowUnlessToldToSkip(t *testing.T) {
 	messages := runWriter(t, append(args, "--skip-bad-rows")...)
 	require.Contains(t, messages, "line 3, column 2")
 	require.Contains(t, messages, "1 record (1 bad row skipped)")
-	require.Equal(t, "a\t1\n", seqtest.Run(t, "text", dir+"/out").Stdout)
+	require.Equal(t, map[string]string{"out": "a\t1\n"}, extractedTree(t, dir+"/out"))
 }
 
 func TestImportNeverReplacesItsTable(t *testing.T) {
