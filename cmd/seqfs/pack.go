@@ -46,8 +46,8 @@ func (c *packCommand) run(inputArg, outputArg string) error {
 	if err != nil {
 		return err
 	}
-	options := pack.Options{Format: format, Lines: c.lines, Binary: func(path string) {
-		notef("%s is not text, and --lines may change its bytes: pack it whole to keep it exactly", quote(path))
+	options := pack.Options{Format: format, Lines: c.lines, Warn: func(path, problem string) {
+		notef("%s: %s", quote(path), problem)
 	}}
 
 	outputs := startOutputs(c.output.force)
@@ -113,6 +113,9 @@ func (c *packCommand) report(outputArg string, packed pack.Packed) {
 		counts += fmt.Sprintf(" (%d skipped)", c.skipped)
 	}
 	notef("packed %s into %s: %s", counts, quote(outputArg), describeSaving(packed.Summary))
+	if packed.Keyless > 0 {
+		notef("%s had no TAB: such lines are kept, but have no key under by-key", plural(packed.Keyless, "line"))
+	}
 	if packed.KeyedLines {
 		notef("these files look like key<TAB>value lines: pack them with --lines to look lines up by key")
 	}

@@ -69,7 +69,9 @@ func TestPackLinesLosesNoLine(t *testing.T) {
 	dir := t.TempDir()
 	require.Contains(t, runWriter(t, "pack", root, dir+"/whole.seq"), "--lines")
 
-	require.Contains(t, runWriter(t, "pack", root, dir+"/out.seq", "--lines", "--manifest", dir+"/md5"), "4 files as 9 records")
+	messages := runWriter(t, "pack", root, dir+"/out.seq", "--lines", "--manifest", dir+"/md5")
+	require.Contains(t, messages, "4 files as 9 records")
+	require.Contains(t, messages, "1 line had no TAB")
 	require.Equal(t, map[string]string{
 		"d/a.log": "1\tx\n2\ty\tz\n", "d/b.log": "1\tw\n\nno tab\n\tno key\nno value\t\n", "d/empty": "", "d/e": "3\t\n",
 	}, extractedTree(t, dir+"/out.seq"))

@@ -56,8 +56,8 @@ func (l *linePacker) add(file File) error {
 	if len(sample) == 0 {
 		return l.append(file.Path, []byte(seqfile.EmptyFileKey), nil)
 	}
-	if l.options.Binary != nil && bytes.IndexByte(sample, 0) >= 0 && !utf8.Valid(sample) {
-		l.options.Binary(file.Path)
+	if problem := problemAsLines(sample); problem != "" && l.options.Warn != nil {
+		l.options.Warn(file.Path, problem)
 	}
 	pathAndTab := file.Path + "\t"
 	for {
@@ -74,12 +74,31 @@ func (l *linePacker) add(file File) error {
 		if tab := bytes.IndexByte(line, '\t'); tab >= 0 {
 			err = l.append(pathAndTab, line[:tab], line[tab+1:])
 		} else {
+			if len(line) > 0 {
+				l.keyless++
+			}
 			err = l.append(file.Path, nil, line)
 		}
 		if err != nil {
 			return err
 		}
 	}
+}
+
+func problemAsLines(sample []byte) string {
+	switch {
+	case bytes.IndexByte(sample, 0) >= 0 && !utf8.Valid(sample):
+		return "it is not text, so packing it as lines may change its bytes: pack it whole to keep it exactly"
+	case endsLinesWithCR(sample):
+		return "its lines seem to end in CR alone, but only LF and CRLF start a new record"
+	}
+	return ""
+}
+
+// endsLinesWithCR reports whether text follows a CR within the first line.
+func endsLinesWithCR(sample []byte) bool {
+	first, _, _ := bytes.Cut(sample, newline)
+	return bytes.IndexByte(bytes.TrimRight(first, "\r"), '\r') >= 0
 }
 
 // readLine returns the next line without its LF or CRLF. The line is valid until the next call.

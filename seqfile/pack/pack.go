@@ -33,14 +33,15 @@ type Options struct {
 	// Progress, if set, is told of the input's bytes as they are read.
 	Progress func(bytes int64)
 
-	// Binary, if set, is told of each file that is packed as lines but is not text, and so may not survive it.
-	Binary func(path string)
+	// Warn, if set, is told of each file that Lines does not suit, and why.
+	Warn func(path, problem string)
 }
 
 // Packed describes what Pack wrote.
 type Packed struct {
 	Summary
-	Files int64
+	Files   int64
+	Keyless int64 // lines with no TAB, blank ones aside
 
 	// KeyedLines is set if files were packed whole that seem to hold key<TAB>value lines.
 	KeyedLines bool
@@ -90,8 +91,8 @@ type packer struct {
 	source  meter         // the current file; its total covers all files
 	content *bufio.Reader // what add makes of source
 
-	files, records int64
-	keyedVotes     int // sampled files that hold keyed lines, less those that do not
+	files, records, keyless int64
+	keyedVotes              int // sampled files that hold keyed lines, less those that do not
 }
 
 func (p *packer) addFile(file File, add func(File) error) error {
@@ -119,7 +120,7 @@ func (p *packer) finish() (Packed, error) {
 		}
 	}
 	summary := Summary{Records: p.records, Read: p.source.total, Written: p.archive.Size()}
-	return Packed{Summary: summary, Files: p.files, KeyedLines: p.keyedVotes > 0}, nil
+	return Packed{Summary: summary, Files: p.files, Keyless: p.keyless, KeyedLines: p.keyedVotes > 0}, nil
 }
 
 func (p *packer) addWhole(file File) error {

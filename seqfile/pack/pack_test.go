@@ -135,10 +135,13 @@ func TestPackJudgesWhatFilesHold(t *testing.T) {
 		require.Equal(t, want, summary.KeyedLines, "%q", content)
 	}
 
-	var binary []string
-	packed(t, inputOf(pair{"log", "a\x00\n"}, pair{"log.gz", "\x1f\x8b\x08\x00"}),
-		pack.Options{Lines: true, Binary: func(path string) { binary = append(binary, path) }})
-	require.Equal(t, []string{"log.gz"}, binary)
+	var unsuited []string
+	input := inputOf(pair{"log", "a\t\x00\r\n\n"}, pair{"log.gz", "\x1f\x8b\x08\x00"}, pair{"mac", "1\ta\r2\tb\r"})
+	summary, err := pack.Pack(io.Discard, input,
+		pack.Options{Lines: true, Warn: func(path, _ string) { unsuited = append(unsuited, path) }})
+	require.NoError(t, err)
+	require.Equal(t, []string{"log.gz", "mac"}, unsuited)
+	require.EqualValues(t, 1, summary.Keyless)
 }
 
 func TestPackFailures(t *testing.T) {

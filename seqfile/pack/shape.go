@@ -31,7 +31,7 @@ func findShape(head []byte, names []string, options TableOptions) (shape, error)
 	if len(bytes.TrimSpace(head)) == 0 {
 		return shape{}, errors.New("the table is empty")
 	}
-	if bytes.IndexByte(head, '\n') < 0 && bytes.IndexByte(head, '\r') >= 0 {
+	if endsLinesWithCR(head) {
 		return shape{}, errors.New("the table's lines end in CR alone: save it with LF or CRLF line ends")
 	}
 	delimiters := []rune{'\t', ',', ';', '|'}
