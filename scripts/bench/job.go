@@ -26,7 +26,7 @@ type check struct{ got, want string }
 
 // prints checks that the timed command printed the same lines as want does, in any order.
 func prints(want string) check {
-	return check{"sort out/stdout", "(" + want + ") | sort"}
+	return check{"sort out/stdout", "( " + want + " ) | sort"}
 }
 
 // forgetIndexes makes the next seqfs command start from nothing.
@@ -72,13 +72,13 @@ var expected = map[string]string{}
 
 func (c check) run() error {
 	if expected[c.want] == "" {
-		want, err := shell("(" + c.want + ") | cksum")
+		want, err := shell("( " + c.want + " ) | cksum")
 		if err != nil {
 			return err
 		}
 		expected[c.want] = want.stdout
 	}
-	got, err := shell("(" + c.got + ") | cksum")
+	got, err := shell("( " + c.got + " ) | cksum")
 	if err == nil && got.stdout != expected[c.want] {
 		return fmt.Errorf("wrong answer: `%s` and `%s` differ", c.got, c.want)
 	}

@@ -19,7 +19,7 @@ const (
 
 	// The large sets draw on the same keys as the log set, so a key there has a hundred lines. rareKey is planted
 	// as often as logKey occurs in the log set.
-	rareKey, rareKeyLines = "1000000", 4
+	rareKey, rareKeyLines = "1000000", 2
 	rareText              = "trace=abcd"
 )
 

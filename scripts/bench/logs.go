@@ -5,7 +5,7 @@ const (
 	logs       = "data/logs"
 	logArchive = "data/logs.lines.seq"
 	logImage   = "data/logs.sqfs"
-	logKey     = "497450"       // four lines have it
+	logKey     = "500002"       // two lines have it, as the average key does
 	logTrace   = "10ee57b386c0" // one line has it
 )
 

@@ -56,7 +56,7 @@ const (
 func (u unit) format(figure float64) string {
 	switch {
 	case u == inBytes:
-		return humanize.IBytes(uint64(figure))
+		return humanize.IBytesN(uint64(figure), 3)
 	case u == inNumbers:
 		return rounded(figure)
 	case figure < 1:
