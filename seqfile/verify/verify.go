@@ -30,7 +30,9 @@ type Totals struct {
 	Records                   int64
 	// Unprotected counts the parts that have no checksum at all, so that only their structure could be checked.
 	Unprotected int
-	Problems    int
+	// Damaged counts the parts in which records were lost.
+	Damaged  int
+	Problems int
 }
 
 type checker struct {
@@ -63,6 +65,7 @@ func (c *checker) report(problem error) {
 
 func (c *checker) lose(loss seqfile.Loss) {
 	c.damaged[loss.Part] = true
+	c.Damaged = len(c.damaged)
 	c.report(fmt.Errorf("%s: bytes %d to %d are damaged: %s (%s)", loss.Part, loss.Offset, loss.End, loss.Cause, loss.Detail))
 }
 

@@ -1,0 +1,163 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"seqfs/fusefs/view"
+	"seqfs/seqfile"
+	"seqfs/seqfile/source"
+	"seqfs/seqfile/verify"
+	"seqfs/seqfile/writable"
+)
+
+func init() { commands = append(commands, newVerifyCommand) }
+
+// A verifyJob is one run of verify.
+type verifyJob struct {
+	tree         *treeFlags
+	manifestPath string
+	manifest     verify.Manifest // nil if none was given
+
+	out      stdout
+	problems int
+}
+
+func newVerifyCommand() *cobra.Command {
+	var job verifyJob
+	cmd := &cobra.Command{
+		Use:   "verify SOURCE",
+		Short: "Decode everything, and check every checksum",
+		Long: `Decode every record, and check codec checksums, .crc sidecars, schemas, and the order and index of MapFiles.
+Print a line for each problem, and exit with status 3 if there is one.`,
+		Example: "  seqfs verify job-output/\n  seqfs verify images.seq --manifest images.md5",
+		Args:    arguments(1, 1),
+	}
+	cmd.Flags().StringVar(&job.manifestPath, "manifest", "", "check each file against `FILE`: md5sum or name<TAB>md5 lines")
+	job.tree = addTreeFlags(cmd.Flags())
+	cmd.RunE = func(_ *cobra.Command, args []string) error {
+		if cmd.Flags().Changed("manifest") {
+			if err := job.readManifest(); err != nil {
+				return err
+			}
+		}
+		return job.tree.withSource(args[0], func(src *source.Source) error {
+			return printing(func(out stdout) error {
+				job.out = out
+				return job.run(src, quote(args[0]))
+			})
+		})
+	}
+	return cmd
+}
+
+func (j *verifyJob) readManifest() error {
+	f, err := os.Open(j.manifestPath)
+	if err != nil {
+		return err
+	}
+	defer f.Close()
+	if j.manifest, err = verify.ReadManifest(f); err != nil {
+		return fmt.Errorf("%s: %w", quote(j.manifestPath), err)
+	}
+	return nil
+}
+
+func (j *verifyJob) run(src *source.Source, name string) error {
+	totals, err := j.checkParts(src)
+	if err != nil {
+		return err
+	}
+	summary := plural(totals.Records, "record") + " in " + plural(totals.Parts, "part")
+	if totals.Sidecars > 0 {
+		summary += ", " + plural(totals.Sidecars, ".crc sidecar")
+	}
+	if totals.MapFiles > 0 {
+		summary += ", " + plural(totals.MapFiles, "MapFile")
+	}
+	if j.manifest == nil || len(src.Parts) == 0 {
+		noteSkipped(src)
+	} else {
+		// An intact source shares its index with the other commands; a damaged one needs its own.
+		src.Options.Salvage = j.tree.source.Salvage || totals.Damaged > 0
+		if err := j.tree.withViewOf(src, j.checkManifest); err != nil && j.problems == 0 {
+			return err
+		} else if err != nil {
+			notef("the manifest could not be checked: %v", err)
+		}
+		summary += ", " + plural(len(j.manifest), "MD5")
+	}
+
+	switch {
+	case totals.Damaged > 0:
+		return fmt.Errorf("%w: %s has %s; --salvage lets other commands read the %s left",
+			errCheckFailed, name, plural(j.problems, "problem"), plural(totals.Records, "whole record"))
+	case j.problems > 0:
+		return fmt.Errorf("%w: %s has %s", errCheckFailed, name, plural(j.problems, "problem"))
+	case totals.Unprotected > 0 && j.manifest == nil:
+		notef("only the structure of %s could be checked: there is no codec checksum and no .crc sidecar",
+			plural(totals.Unprotected, "part"))
+	}
+	j.out.line(name + ": OK (" + summary + ")")
+	return nil
+}
+
+func (j *verifyJob) checkParts(src *source.Source) (verify.Totals, error) {
+	// The parts are listed already, so this adds no unfinished ones. It turns damaged headers into losses.
+	src.Options.Salvage = true
+	if err := src.ReadHeaders(); err != nil && !errors.Is(err, seqfile.ErrDamaged) {
+		return verify.Totals{}, err
+	}
+	progress := startProgress("verifying", src.Size())
+	defer progress.Done()
+	return verify.Source(src, verify.Options{
+		Report:   func(problem error) { j.fail(escapeControls(problem.Error(), "")) },
+		Progress: progress.Add,
+		Types: func(f *seqfile.File) (key, value *writable.Type, err error) {
+			l, err := layoutOf(f, j.tree.index.Layout)
+			if err != nil {
+				return nil, nil, err
+			}
+			return l.KeyType, l.ValueType, nil
+		},
+	})
+}
+
+func (j *verifyJob) checkManifest(v *view.View) error {
+	progress := startProgress("comparing", v.Index.Size)
+	defer progress.Done()
+	files := func(yield func(verify.File, error) bool) {
+		for packedPath, id := range v.Walk(view.Root) {
+			// The two names differ below a packed by-key.
+			file := verify.File{Names: []string{packedPath, v.Path(id)}, Copy: func(w io.Writer) error {
+				defer progress.Add(v.Stat(id).Size)
+				return v.Copy(w, id)
+			}}
+			if !yield(file, nil) {
+				return
+			}
+		}
+	}
+	counts := map[verify.Verdict]int{}
+	err := j.manifest.Compare(files, func(name string, verdict verify.Verdict) {
+		if counts[verdict]++; verdict != verify.Matches {
+			j.fail(string(verdict) + ": " + quote(name))
+		}
+	})
+	if counts[verify.Extra] > 0 && counts[verify.Missing] > 0 && counts[verify.Missing] == len(j.manifest) {
+		notef("no name in the manifest is a path of the tree; see 'seqfs ls -R' and --strip-prefix")
+	}
+	return err
+}
+
+// fail prints a problem at once, as the rest of the check may take hours.
+func (j *verifyJob) fail(problem string) {
+	j.problems++
+	clearProgress()
+	j.out.line(problem)
+	_ = j.out.Flush() // the error sticks, and printing returns it
+}
