@@ -38,29 +38,33 @@ func beside(target, name string) string {
 }
 
 func (local) Create(target string, replace bool) (Output, error) {
-	out := &localOutput{target: target, replace: replace}
-	err := out.checkTarget()
-	if err == nil {
-		out.draft, err = os.OpenFile(draftBeside(target), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
-	}
-	if err != nil {
-		return nil, outputError("create", target, err)
-	}
-	return out, nil
+	return (&localOutput{target: target, shownAs: target, replace: replace}).start()
 }
 
 type localOutput struct {
 	target  string
+	shownAs string // the final path, for messages: the target may lie in the draft of a directory
 	replace bool
 	draft   *os.File
 }
 
-func (o *localOutput) Write(p []byte) (int, error) {
-	n, err := o.draft.Write(p)
-	return n, outputError("write", o.target, err)
+func (o *localOutput) start() (Output, error) {
+	err := o.checkTarget()
+	if err == nil {
+		o.draft, err = os.OpenFile(draftBeside(o.target), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
+	}
+	if err != nil {
+		return nil, outputError("create", o.shownAs, err)
+	}
+	return o, nil
 }
 
-func (o *localOutput) Commit() error { return outputError("create", o.target, o.publish()) }
+func (o *localOutput) Write(p []byte) (int, error) {
+	n, err := o.draft.Write(p)
+	return n, outputError("write", o.shownAs, err)
+}
+
+func (o *localOutput) Commit() error { return outputError("create", o.shownAs, o.publish()) }
 
 func (o *localOutput) Discard() {
 	_ = o.draft.Close()
@@ -130,7 +134,7 @@ type localOutputDir struct {
 }
 
 func (o *localOutputDir) Create(name string) (Output, error) {
-	return Local.Create(o.draft+"/"+name, false)
+	return (&localOutput{target: o.draft + "/" + name, shownAs: o.target + "/" + name}).start()
 }
 
 func (o *localOutputDir) Commit() error { return outputError("create", o.target, o.publish()) }
