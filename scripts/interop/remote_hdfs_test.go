@@ -89,6 +89,15 @@ func testHDFS(t *testing.T, c testCluster, job string) {
 		require.Equal(t, runSeqfs(t, "ls", "-R", job), runSeqfs(t, "ls", "-R", "hdfs://"+c.NameNodes[0].Addr()+"/job"))
 	})
 	t.Run("Hadoop reads what pack wrote", func(t *testing.T) { requireHadoopReadsPack(t, c) })
+	t.Run("Hadoop reads the MapFile that import wrote", func(t *testing.T) {
+		table := filepath.Join(t.TempDir(), "table.csv")
+		require.NoError(t, os.WriteFile(table, []byte("id,name\n2,two\n1,one\n"), 0o644))
+		for range 2 {
+			runSeqfs(t, "import", table, "hdfs:"+hdfsHome+"/names",
+				"--key=id:int", "--value=name:text", "--mapfile", "--force")
+		}
+		require.Equal(t, "1\tone\n2\ttwo\n", c.fs(t, "-text", hdfsHome+"/names/data"))
+	})
 	t.Run("silent DataNodes give EIO until they return", func(t *testing.T) {
 		requireOutageAndRecovery(t, "hdfs:///job", job, c.DataNodes...)
 	})

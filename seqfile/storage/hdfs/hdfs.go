@@ -92,7 +92,7 @@ func (s *store) List(dir string, skip func(name string) bool) ([]storage.Entry, 
 		}
 	}
 	return parallel.Collect(maxSessions, files, func(file storage.Entry) (storage.Entry, error) {
-		if time.Since(file.ModTime) > recentTime {
+		if time.Since(file.ModTime) > recentTime && file.Size > 0 { // nobody would read an empty one and find out
 			return file, nil
 		}
 		return s.measure(file)
