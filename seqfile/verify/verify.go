@@ -50,6 +50,9 @@ func Source(src *source.Source, options Options) (Totals, error) {
 	for _, loss := range src.Losses {
 		c.lose(loss)
 	}
+	if len(src.Parts) == 0 { // every header is damaged
+		return c.Totals, nil
+	}
 	for _, step := range []func() error{c.checkRecords, c.checkSidecars, c.checkMapFiles} {
 		if err := step(); err != nil {
 			return c.Totals, err
