@@ -141,7 +141,7 @@ func (w *Writer) AppendFrom(key []byte, r io.Reader, size int64) error {
 	if err != nil {
 		return err
 	}
-	if _, err = io.ReadFull(r, room); err == io.EOF {
+	if _, err = io.ReadFull(r, room); errors.Is(err, io.EOF) {
 		err = io.ErrUnexpectedEOF
 	}
 	if err == nil {
@@ -165,7 +165,7 @@ func (w *Writer) Close() error {
 			w.stop(cmp.Or(w.out.Flush(), errWriterClosed))
 		}
 	}
-	if err := context.Cause(w.running); err != errWriterClosed {
+	if err := context.Cause(w.running); !errors.Is(err, errWriterClosed) {
 		return err
 	}
 	return nil

@@ -51,7 +51,7 @@ func (e *exactReader) Read(p []byte) (int, error) {
 	}
 	n, err := e.r.Read(p[:min(int64(len(p)), e.left)])
 	e.left -= int64(n)
-	if e.left > 0 && (err == io.EOF || err == io.ErrUnexpectedEOF) {
+	if e.left > 0 && (errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF)) {
 		err = errShortFile
 	}
 	return n, err

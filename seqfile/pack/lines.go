@@ -62,7 +62,7 @@ func (l *linePacker) add(file File) error {
 	pathAndTab := file.Path + "\t"
 	for {
 		line, err := l.readLine()
-		if err == io.EOF {
+		if errors.Is(err, io.EOF) {
 			return nil
 		} else if err != nil {
 			return err
@@ -104,7 +104,7 @@ func endsLinesWithCR(sample []byte) bool {
 // readLine returns the next line without its LF or CRLF. The line is valid until the next call.
 func (l *linePacker) readLine() ([]byte, error) {
 	line, err := l.content.ReadSlice('\n')
-	if err == bufio.ErrBufferFull {
+	if errors.Is(err, bufio.ErrBufferFull) {
 		line, err = l.readLongLine(line)
 	}
 	switch {
@@ -113,7 +113,7 @@ func (l *linePacker) readLine() ([]byte, error) {
 		if len(line) > 0 && line[len(line)-1] == '\r' {
 			line = line[:len(line)-1]
 		}
-	case err == io.EOF && len(line) > 0:
+	case errors.Is(err, io.EOF) && len(line) > 0:
 		err = nil
 	}
 	return line, err
@@ -129,7 +129,7 @@ func (l *linePacker) readLongLine(piece []byte) ([]byte, error) {
 		if err := l.long.Append(piece...); err != nil {
 			return nil, err
 		}
-		if err != bufio.ErrBufferFull {
+		if !errors.Is(err, bufio.ErrBufferFull) {
 			return l.long.Items, err
 		}
 	}

@@ -150,7 +150,7 @@ func (p *packer) addWhole(file File) error {
 // start points p.content at r and returns a sample, which it leaves unread.
 func (p *packer) start(r io.Reader) (sample []byte, err error) {
 	p.content.Reset(r)
-	if sample, err = p.content.Peek(sampleSize); err == io.EOF {
+	if sample, err = p.content.Peek(sampleSize); errors.Is(err, io.EOF) {
 		err = nil
 	}
 	return sample, err

@@ -82,7 +82,7 @@ func (d dialect) plainRows(text io.Reader) rowReader {
 	var r row
 	return func() (row, error) {
 		line, err := lines.ReadString('\n')
-		if err != nil && (err != io.EOF || line == "") {
+		if err != nil && (!errors.Is(err, io.EOF) || line == "") {
 			return row{}, err
 		}
 		line = strings.TrimSuffix(strings.TrimSuffix(line, "\n"), "\r")

@@ -52,11 +52,11 @@ func findShape(head []byte, names []string, options TableOptions) (shape, error)
 func sampleRows(head []byte, d dialect) (rows []row, err error) {
 	for next := d.rows(bytes.NewReader(head)); ; {
 		r, err := next()
-		if err == io.EOF {
+		if errors.Is(err, io.EOF) {
 			return rows, nil
 		} else if err == nil {
 			rows = append(rows, row{slices.Clone(r.cells), r.line})
-		} else if _, malformed := err.(*RowError); !malformed {
+		} else if _, malformed := errors.AsType[*RowError](err); !malformed {
 			return nil, err
 		}
 	}

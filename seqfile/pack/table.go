@@ -121,7 +121,7 @@ func openTable(text io.Reader, options TableOptions) (t *table, err error) {
 
 	decoded := bufio.NewReaderSize(decodeText(bufio.NewReaderSize(t.source, readBufferSize)), headSize)
 	head, err := decoded.Peek(headSize)
-	if err != nil && err != io.EOF {
+	if err != nil && !errors.Is(err, io.EOF) {
 		return nil, err
 	}
 	names := make([]string, len(t.columns))
@@ -138,7 +138,7 @@ func openTable(text io.Reader, options TableOptions) (t *table, err error) {
 func (t *table) skipHeader() error {
 	for t.shape.headerLine > 0 {
 		r, err := t.next()
-		if _, malformed := err.(*RowError); err != nil && !malformed {
+		if _, malformed := errors.AsType[*RowError](err); err != nil && !malformed {
 			return err
 		}
 		if r.line == t.shape.headerLine {
@@ -162,13 +162,13 @@ func (t *table) each(emit func(key, value []byte) error) error {
 			t.counts.Records++
 			err = emit(record[:keySize], record[keySize:])
 		}
-		switch bad, isBad := err.(*RowError); {
+		switch bad, isBad := errors.AsType[*RowError](err); {
 		case isBad && t.options.SkipBadRow != nil:
 			t.counts.BadRows++
 			t.options.SkipBadRow(bad)
-		case err == io.EOF && t.counts.Records == 0 && t.counts.BadRows > 0:
+		case errors.Is(err, io.EOF) && t.counts.Records == 0 && t.counts.BadRows > 0:
 			return errors.New("every row is bad")
-		case err == io.EOF:
+		case errors.Is(err, io.EOF):
 			return nil
 		case err != nil:
 			return err

@@ -35,7 +35,7 @@ func readTar(r *bufio.Reader, skip SkipFunc, yield func(File) bool) error {
 		start := stream.total
 		member, err := members.Next()
 		switch {
-		case err == io.EOF && stream.total-start >= tarBlockSize: // more than padding, so the closing zeros were there
+		case errors.Is(err, io.EOF) && stream.total-start >= tarBlockSize: // more than padding, so the closing zeros were there
 			for _, dir := range slices.Sorted(maps.Keys(isEmpty)) {
 				if isEmpty[dir] && dir != "" {
 					skip(dir, emptyDirectory)
@@ -44,7 +44,7 @@ func readTar(r *bufio.Reader, skip SkipFunc, yield func(File) bool) error {
 			return checkOnlyZeros(r)
 		case err != nil && start == 0:
 			return errors.New("it does not start as a tar archive does; decompress it if it is compressed")
-		case err == io.EOF || err == io.ErrUnexpectedEOF:
+		case errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF):
 			return errors.New("it is cut short")
 		case err != nil:
 			return err
@@ -76,7 +76,7 @@ func readTar(r *bufio.Reader, skip SkipFunc, yield func(File) bool) error {
 func checkOnlyZeros(r io.ByteReader) error {
 	for {
 		switch b, err := r.ReadByte(); {
-		case err == io.EOF:
+		case errors.Is(err, io.EOF):
 			return nil
 		case err != nil:
 			return err

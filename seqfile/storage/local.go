@@ -110,11 +110,10 @@ func statAll(dir *os.File, names []string) ([]Entry, error) {
 		entry := &entries[i]
 		entry.Path = path.Join(dir.Name(), name)
 		var stat unix.Stat_t
-		switch err := unix.Fstatat(fd, name, &stat, 0); err {
-		case nil:
-		case unix.ENOENT, unix.ENOTDIR, unix.ELOOP: // a link that leads nowhere
-			continue
-		default:
+		switch err := unix.Fstatat(fd, name, &stat, 0); {
+		case errors.Is(err, unix.ENOENT), errors.Is(err, unix.ENOTDIR), errors.Is(err, unix.ELOOP):
+			continue // a link that leads nowhere
+		case err != nil:
 			return nil, &fs.PathError{Op: "stat", Path: entry.Path, Err: err}
 		}
 		entry.ModTime = time.Unix(stat.Mtim.Unix())

@@ -224,7 +224,7 @@ func outputError(op, target string, err error) error {
 	if err == nil {
 		return nil
 	}
-	if pathErr, ok := err.(*fs.PathError); ok {
+	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
 		err = pathErr.Err
 	}
 	return &fs.PathError{Op: op, Path: target, Err: err}
