@@ -2,7 +2,6 @@ package index
 
 import (
 	"bytes"
-	"cmp"
 	"encoding/binary"
 	"encoding/gob"
 	"errors"
@@ -68,12 +67,9 @@ type Summary struct {
 type Group struct {
 	Dir     string // below the source, or "."
 	Spec    layout.Spec
-	Prefix  string // what all stored paths start with, and the tree leaves out
+	Prefix  string // what the tree leaves out of the stored paths
 	Records int64
 }
-
-// DroppedPrefix returns what the tree leaves out of the group's stored paths, by the user's wish or its own.
-func (g Group) DroppedPrefix() string { return cmp.Or(g.Prefix, g.Spec.StripPrefix) }
 
 type manifest struct {
 	Summary

@@ -26,10 +26,11 @@ type builder struct {
 	layouts     []*layout.Layout // by group
 	partNumbers map[*seqfile.File]int
 
-	blocks   scratch.Buffer
-	paths    *pathSet
-	spans    scratch.Slice[Span] // of the whole tree
-	postings *sorter.Sorter      // key name → Span
+	blocks      scratch.Buffer
+	paths       *pathSet
+	samplePaths [][]byte            // by group: one path as it is stored
+	spans       scratch.Slice[Span] // of the whole tree
+	postings    *sorter.Sorter      // key name → Span
 
 	nextPart    int   // the first that the scan has not reached
 	partRecords int64 // in the part before that
@@ -94,6 +95,7 @@ func (b *builder) add(p *placement) error {
 		return err
 	}
 
+	b.samplePaths[b.PartGroups[part]] = p.lastPath
 	first := len(b.spans.Items)
 	if err := b.addRuns(p, part, block); err != nil {
 		return err

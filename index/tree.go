@@ -91,8 +91,9 @@ func (t *tree) addDirectories(paths *pathSet, groups []Group) error {
 			t.ofFile.Items[file] = t.ofFile.Items[last]
 			continue
 		}
-		group, id := &groups[paths.scope(file)], uint32(0)
-		for name := range bytes.SplitSeq(slices.Concat([]byte(group.Dir+"/"), dir[len(group.Prefix):]), []byte("/")) {
+		group, id := paths.scope(file), uint32(0)
+		dir = slices.Concat([]byte(groups[group].Dir+"/"), dir[len(paths.prefixes[group]):])
+		for name := range bytes.SplitSeq(dir, []byte("/")) {
 			if len(name) > 0 && string(name) != "." {
 				var err error
 				if id, _, err = t.add(id, layout.FileName(name)); err != nil {

@@ -31,14 +31,16 @@ func build(out *scratch.Buffer, src *source.Source, options Options, fingerprint
 	if b.layouts, err = layoutsOf(b.Groups); err != nil {
 		return err
 	}
-	b.paths.prefixes = make([][]byte, len(b.Groups))
+	b.paths.prefixes, b.samplePaths = make([][]byte, len(b.Groups)), make([][]byte, len(b.Groups))
 	if err := b.scan(files, src.Options.Salvage, options.Progress); err != nil {
 		return err
 	}
 
-	for i, prefix := range b.paths.prefixes {
-		if !b.Groups[i].Spec.ExactPrefix {
-			b.Groups[i].Prefix = string(prefix)
+	for i := range b.Groups {
+		if g := &b.Groups[i]; g.Spec.ExactPrefix {
+			g.Prefix, b.paths.prefixes[i] = g.Spec.StripPrefix, nil
+		} else {
+			g.Prefix = string(layout.StoredPrefix(b.samplePaths[i], b.paths.prefixes[i]))
 		}
 	}
 	w := &writer{builder: b, out: out}

@@ -109,7 +109,7 @@ func gatherInfo(x *index.Index) (*info, error) {
 	}
 	for _, g := range x.Groups {
 		i.Groups = append(i.Groups, groupInfo{
-			Directory: jsonText(g.Dir), Records: g.Records, Layout: g.Spec.Kind, Prefix: jsonText(g.DroppedPrefix()),
+			Directory: jsonText(g.Dir), Records: g.Records, Layout: g.Spec.Kind, Prefix: jsonText(g.Prefix),
 			KeyClass: jsonText(g.Spec.KeyClass), ValueClass: jsonText(g.Spec.ValueClass),
 			Codecs: []string{}, Metadata: []metadataInfo{},
 		})

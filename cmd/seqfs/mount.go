@@ -134,8 +134,8 @@ func announce(x *index.Index, dir string) {
 	var kinds, prefixes []string
 	for _, g := range x.Groups {
 		kinds = appendNew(kinds, string(g.Spec.Kind))
-		if prefix := g.DroppedPrefix(); prefix != "" && len(prefixes) < 2 {
-			prefixes = appendNew(prefixes, quote(prefix))
+		if g.Prefix != "" && len(prefixes) < 2 {
+			prefixes = appendNew(prefixes, quote(g.Prefix))
 		}
 	}
 	choices := "layout " + strings.Join(kinds, " and ")

@@ -31,8 +31,9 @@ type cache struct {
 	mu      sync.Mutex
 	room    sync.Cond // signalled when memory may have become free
 	entries map[index.Block]*entry
-	idle    list.List // of unpinned entries in memory, oldest first
-	spooled list.List // of unpinned entries on disk, oldest first
+	queued  map[index.Block]bool // for read-ahead, and not started by anyone yet
+	idle    list.List            // of unpinned entries in memory, oldest first
+	spooled list.List            // of unpinned entries on disk, oldest first
 	memory  int
 	disk    int
 	stats   Stats
@@ -53,7 +54,7 @@ type entry struct {
 }
 
 func newCache(x *index.Index, budget int) *cache {
-	c := &cache{index: x, budget: budget, entries: map[index.Block]*entry{}}
+	c := &cache{index: x, budget: budget, entries: map[index.Block]*entry{}, queued: map[index.Block]bool{}}
 	c.room.L = &c.mu
 	c.ahead = startReadAhead(c)
 	return c
@@ -88,6 +89,8 @@ func (c *cache) pin(block index.Block) (e *entry, isNew bool) {
 		}
 		return e, false
 	}
+
+	delete(c.queued, block)
 
 	// While it decodes, a block is there as stored bytes, as values and as a page.
 	stored, page := c.index.BlockSizes(block)

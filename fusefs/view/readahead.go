@@ -65,9 +65,10 @@ func (c *cache) prefetch(block index.Block) {
 }
 
 func (c *cache) request(block index.Block) {
-	if c.entries[block] == nil {
+	if c.entries[block] == nil && !c.queued[block] {
 		select {
 		case c.ahead.queue <- block:
+			c.queued[block] = true
 		default: // the cores are busy anyway
 		}
 	}
@@ -109,7 +110,7 @@ func startReadAhead(c *cache) *readAhead {
 func (c *cache) loadAhead(block index.Block) {
 	var e *entry
 	c.mu.Lock()
-	if c.entries[block] == nil {
+	if c.queued[block] { // else its reader got there first, and may be long past it
 		e, _ = c.pin(block)
 	}
 	c.mu.Unlock()

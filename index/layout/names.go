@@ -22,7 +22,7 @@ const (
 func (l *Layout) AppendCleanPath(dst, stored []byte) ([]byte, error) {
 	depth := 0
 	for component := range bytes.SplitSeq(bytes.TrimPrefix(stored, []byte(l.StripPrefix)), []byte("/")) {
-		if len(component) == 0 || string(component) == "." {
+		if isVoid(component) {
 			continue
 		}
 		if depth++; depth > MaxDepth {
@@ -33,6 +33,22 @@ func (l *Layout) AppendCleanPath(dst, stored []byte) ([]byte, error) {
 		dst = append(dst, component...)
 	}
 	return dst, nil
+}
+
+func isVoid(component []byte) bool { return len(component) == 0 || string(component) == "." }
+
+// StoredPrefix returns the start of a stored path that cleans to prefix, a directory with its final slash.
+func StoredPrefix(stored, prefix []byte) []byte {
+	depth, end := bytes.Count(prefix, []byte("/")), 0
+	for component := range bytes.SplitSeq(stored, []byte("/")) {
+		if depth == 0 {
+			break
+		}
+		if end += len(component) + 1; !isVoid(component) {
+			depth--
+		}
+	}
+	return stored[:end]
 }
 
 // FileName returns a legal name for a component of a clean path: the component itself, if it is one.
