@@ -26,7 +26,7 @@ func TestUnixToolsOnGoSourcePackedByHadoop(t *testing.T) {
 	for name, script := range map[string]string{
 		"grep": `grep -ra x *`,
 		"find": `find . -type f -printf '%s %p\n' -o -printf '%y %p\n'`,
-		"tail": `find . -type f -exec tail -v -n 3 {} +`,
+		"tail": `find . -type f -print0 | sort -z | xargs -0 tail -v -n 3`,
 	} {
 		t.Run(name, func(t *testing.T) {
 			requireSameLines(t, bash(t, original, script), bash(t, seqtest.Mount(t, archive), script))
