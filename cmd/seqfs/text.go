@@ -29,8 +29,10 @@ func newTextCommand() *cobra.Command {
 		Short: "Print every record, as 'hadoop fs -text' does",
 		Long: `Print the key, a TAB and the value of every record, as 'hadoop fs -text' does. No index is built.
 BytesWritable and unknown classes print as hex, unless --raw or a schema is given.`,
-		Example: "  seqfs text part-r-00000\n  seqfs text --raw flume/ | grep ERROR\n  seqfs text --json table.seq | jq .value",
-		Args:    arguments(1, math.MaxInt),
+		Example: `  seqfs text part-r-00000
+  seqfs text --raw flume/ | grep ERROR
+  seqfs text --json table.seq | jq .value`,
+		Args: arguments(1, math.MaxInt),
 	}
 	flags := cmd.Flags()
 	flags.SortFlags = false

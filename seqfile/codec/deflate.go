@@ -43,7 +43,7 @@ func (d *zlibDecoder) reset(src Source) (err error) {
 
 func (d *zlibDecoder) Read(p []byte) (int, error) {
 	n, err := d.stream.Read(p)
-	if err == io.EOF {
+	if err == io.EOF { //nolint:errorlint // only io.EOF itself ends a stream
 		if _, err = peek(d.src); err == nil {
 			err = d.reset(d.src)
 		}

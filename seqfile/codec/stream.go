@@ -37,7 +37,7 @@ func (r *reader) Read(p []byte) (n int, err error) {
 		more, r.err = r.decoder.Read(p[n:])
 		n += more
 	}
-	if r.err == nil || r.err == io.EOF {
+	if r.err == nil || r.err == io.EOF { //nolint:errorlint // only io.EOF itself ends a stream
 		return n, r.err
 	}
 	// io.ReadFull drops an error that comes with the last bytes it wants; the next Read returns it again.
@@ -91,7 +91,7 @@ func (w *writer) Close() error {
 
 // noEOF is for places where a stream must not end.
 func noEOF(err error) error {
-	if err == io.EOF {
+	if err == io.EOF { //nolint:errorlint // only io.EOF itself ends a stream
 		return io.ErrUnexpectedEOF
 	}
 	return err

@@ -39,7 +39,8 @@ func indexEntries(data, index *seqfile.File) iter.Seq2[indexEntry, error] {
 	return func(yield func(indexEntry, error) bool) {
 		class := func(name string) string { return writable.ForClass(name).Class() }
 		if h := index.Header; class(h.KeyClass) != class(data.Header.KeyClass) || class(h.ValueClass) != writable.LongClass {
-			yield(indexEntry{}, inconsistent(index, "it maps %q to %q, not the data's keys to offsets", h.KeyClass, h.ValueClass))
+			yield(indexEntry{},
+				inconsistent(index, "it maps %q to %q, not the data's keys to offsets", h.KeyClass, h.ValueClass))
 			return
 		}
 		previous := data.Header.Size

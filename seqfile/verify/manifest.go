@@ -25,9 +25,9 @@ type Manifest map[string]Digest
 
 // manifestForms are the forms of a line. A line of md5sum's starts with a backslash if its name has escapes.
 var manifestForms = []*regexp.Regexp{
-	regexp.MustCompile(`^(?P<escaped>\\?)(?P<md5>[[:xdigit:]]{32}) [ *]?(?P<name>.+)$`),        // md5sum
-	regexp.MustCompile(`^(?P<escaped>\\?)MD5 ?\((?P<name>.+)\) ?= (?P<md5>[[:xdigit:]]{32})$`), // md5sum --tag
-	regexp.MustCompile(`^(?P<escaped>)(?P<name>.+)\t *(?P<md5>[[:xdigit:]]{32})\s*$`),
+	regexp.MustCompile(`^(?P<escaped>\\?)(?P<md5>[[:xdigit:]]{32})(?:\t| [ *]?)(?P<name>[^\r]+)$`), // md5sum
+	regexp.MustCompile(`^(?P<escaped>\\?)MD5 ?\((?P<name>[^\r]+)\) ?= (?P<md5>[[:xdigit:]]{32})$`), // md5sum --tag
+	regexp.MustCompile(`^(?P<escaped>)(?P<name>[^\r]+)\t *(?P<md5>[[:xdigit:]]{32})\s*$`),
 }
 
 // manifestFiller matches lines that list no file: blank ones, comments and a table's header.
@@ -35,7 +35,7 @@ var manifestFiller = regexp.MustCompile(`^\s*$|^#|(?i:\t *md5\w*\s*$)`)
 
 var md5sumEscapes = strings.NewReplacer(`\\`, `\`, `\n`, "\n", `\r`, "\r")
 
-// ReadManifest reads lines as md5sum writes them, or of the form name<TAB>md5. It drops a name's leading "./" or "/".
+// ReadManifest reads lines as md5sum writes them, or as name<TAB>md5 in either order. It drops a name's leading "./" or "/".
 func ReadManifest(r io.Reader) (Manifest, error) {
 	m := Manifest{}
 	lines := bufio.NewScanner(transform.NewReader(r, unicode.BOMOverride(transform.Nop)))

@@ -25,6 +25,7 @@ func TestManifestForms(t *testing.T) {
 		`\@  a\nb\rc\\nd`:                    "a\nb\rc\\nd",
 		"MD5 (a (1).txt) = @":                "a (1).txt",
 		"a b.txt\t@":                         "a b.txt",
+		"@\ta":                               "a",
 		"#a\t@":                              "#a",
 		"\ufeffName\tMD5\r\n/a\t@\r\n\t\r\n": "a",
 		"# made today\n\n@  a\n@  a\n":       "a",
@@ -39,6 +40,7 @@ func TestManifestForms(t *testing.T) {
 func TestBadManifests(t *testing.T) {
 	for text, cause := range map[string]string{
 		"@  a\n@00000000  sha1\n":          "line 2 is neither",
+		"@  a\r@  b\r":                     "line 1 is neither",
 		"a,@":                              "line 1 is neither",
 		"@  a\n./a\t1" + md5OfA[1:]:        `line 2 gives "a" a second, different MD5`,
 		"@  " + strings.Repeat("a", 1<<20): "line 1: ",

@@ -69,7 +69,8 @@ func (c *checker) report(problem error) {
 func (c *checker) lose(loss seqfile.Loss) {
 	c.damaged[loss.Part] = true
 	c.Damaged = len(c.damaged)
-	c.report(fmt.Errorf("%s: bytes %d to %d are damaged: %s (%s)", loss.Part, loss.Offset, loss.End, loss.Cause, loss.Detail))
+	c.report(fmt.Errorf("%s: bytes %d to %d are damaged: %s (%s)",
+		loss.Part, loss.Offset, loss.End, loss.Cause, loss.Detail))
 }
 
 // A tally sums up some records of one file. A wrong schema fails them all, so only the first misfit is described.

@@ -52,7 +52,8 @@ func (t *Type) Write(w io.Writer, format Format, serialized []byte) error {
 	case t.form != formOpaque && utf8.Valid(content):
 		return pieces{opening: `"`, closing: `"`, print: appendUnquoted, wholeRunes: true}.write(w, content)
 	}
-	return pieces{opening: "{" + base64Opening, closing: base64Closing, print: base64.StdEncoding.AppendEncode}.write(w, content)
+	encoded := pieces{opening: "{" + base64Opening, closing: base64Closing, print: base64.StdEncoding.AppendEncode}
+	return encoded.write(w, content)
 }
 
 // pieces says how to print content bit by bit.

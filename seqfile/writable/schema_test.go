@@ -34,7 +34,8 @@ func TestSchemaOfEveryType(t *testing.T) {
 			`"i1":-1,"i2":258,"i4":-3,"i8":4,"vi":128,"vl":-257,"f":1.5,"d":1.0E10}`,
 	}, show(t, typ, unhex(everyValue)))
 
-	got, err := typ.Parse(nil, "a\x00😀", "\\\t\nz", "\t\x00", "true", "-1", "258", "-3", "4", "128", "-257", "1.5", "1e10")
+	got, err := typ.Parse(nil, "a\x00😀", "\\\t\nz", "\t\x00", "true",
+		"-1", "258", "-3", "4", "128", "-257", "1.5", "1e10")
 	require.NoError(t, err)
 	assert.Equal(t, unhex(everyValue), got)
 }
