@@ -6,6 +6,7 @@
 package fusefs
 
 import (
+	"errors"
 	"io"
 	"io/fs"
 	"log"
@@ -114,7 +115,7 @@ func (a *adapter) Read(_ <-chan struct{}, in *fuse.ReadIn, buffer []byte) (fuse.
 		a.pusher.follow(id)
 	}
 	n, err := a.view.ReadAt(id, buffer[:in.Size], int64(in.Offset))
-	if err != nil && err != io.EOF {
+	if err != nil && !errors.Is(err, io.EOF) {
 		a.log.Printf("reading %q: %v", a.view.Path(id), err)
 		return nil, fuse.EIO
 	}

@@ -1,6 +1,7 @@
 package fusefs
 
 import (
+	"errors"
 	"io"
 	"log"
 	"sync"
@@ -102,7 +103,7 @@ func (p *pusher) push(first view.ID, buffer []byte) {
 		if size == 0 || size > maxPushSize {
 			continue
 		}
-		if _, err := p.view.ReadAt(id, buffer[:size], 0); err != nil && err != io.EOF {
+		if _, err := p.view.ReadAt(id, buffer[:size], 0); err != nil && !errors.Is(err, io.EOF) {
 			return
 		}
 		if !p.server.InodeNotifyStoreCache(uint64(id), 0, buffer[:size]).Ok() {

@@ -77,10 +77,12 @@ func store(path string, data []byte, options Options) error {
 	}
 	draft, err := os.CreateTemp(filepath.Dir(path), draftPrefix)
 	if err == nil {
-		defer os.Remove(draft.Name())
 		_, err = draft.Write(data)
 		if err = errors.Join(err, draft.Close()); err == nil {
 			err = os.Rename(draft.Name(), path)
+		}
+		if err != nil {
+			_ = os.Remove(draft.Name())
 		}
 	}
 	if err != nil {

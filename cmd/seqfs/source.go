@@ -8,12 +8,8 @@ import (
 	"seqfs/seqfile/source"
 )
 
-func addIncludeFlag(flags *pflag.FlagSet, options *source.Options) {
-	flags.StringArrayVar(&options.Include, "include", nil, "read only the parts that match `GLOB`; may be repeated")
-}
-
 func addSourceFlags(flags *pflag.FlagSet, options *source.Options) {
-	addIncludeFlag(flags, options)
+	flags.StringArrayVar(&options.Include, "include", nil, "read only the parts that match `GLOB`; may be repeated")
 	flags.BoolVar(&options.Salvage, "salvage", false, "take every whole record of damaged or unfinished parts")
 }
 
@@ -30,23 +26,6 @@ func listSource(arg string, options source.Options) (*source.Source, error) {
 		return nil, err
 	}
 	return source.List(store, path, options)
-}
-
-// openSource reads the headers of a SOURCE argument, and tells the user what it leaves out.
-func openSource(arg string, options source.Options) (*source.Source, error) {
-	src, err := listSource(arg, options)
-	if err != nil {
-		return nil, err
-	}
-	if err := src.ReadHeaders(); err != nil {
-		src.Close()
-		return nil, err
-	}
-	noteSkipped(src)
-	for _, loss := range src.Losses {
-		noteLoss(loss)
-	}
-	return src, nil
 }
 
 func noteSkipped(src *source.Source) {

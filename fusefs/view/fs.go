@@ -1,6 +1,7 @@
 package view
 
 import (
+	"errors"
 	"io"
 	"io/fs"
 	"path"
@@ -47,7 +48,7 @@ type content struct{ handle }
 
 func (c content) ReadAt(p []byte, offset int64) (int, error) {
 	n, err := c.view.ReadAt(c.info.attr.ID, p, offset)
-	if err != nil && err != io.EOF {
+	if err != nil && !errors.Is(err, io.EOF) {
 		err = &fs.PathError{Op: "read", Path: c.path, Err: err}
 	}
 	return n, err
