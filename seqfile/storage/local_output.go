@@ -1,35 +1,21 @@
 package storage
 
 import (
-	"crypto/rand"
 	"errors"
 	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"golang.org/x/sys/unix"
+
+	"seqfs/seqfile/storage/internal/drafts"
 )
 
-// A draft lies beside its target, so that a rename can publish it. The dot hides it from Hadoop and from seqfs.
-const (
-	draftPrefix = ".seqfs-draft-"
-	draftSuffix = ".tmp"
-)
+var errKeepNonFile = errors.New("it is a directory, a link or a device, and only a regular file can be replaced")
 
-var (
-	errKeepNonFile    = errors.New("it is a directory, a link or a device, and only a regular file can be replaced")
-	errKeepNonMapFile = errors.New("it is not a MapFile, and a MapFile replaces nothing else")
-)
-
-// IsDraft reports whether name is the base name of an output that Local is writing, or that a killed process left.
-func IsDraft(name string) bool {
-	return strings.HasPrefix(name, draftPrefix) && strings.HasSuffix(name, draftSuffix)
-}
-
-func draftBeside(target string) string { return beside(target, draftPrefix+rand.Text()+draftSuffix) }
+func draftBeside(target string) string { return beside(target, drafts.NewName()) }
 
 // beside returns the path of name in target's directory. It cleans nothing: "link/.." is for the kernel to resolve.
 func beside(target, name string) string {
@@ -97,11 +83,11 @@ func (o *localOutput) publish() error {
 		return err
 	}
 	// The sidecar goes first: Hadoop reads a file that has none, but not one whose sidecar is stale.
-	err := os.Remove(beside(o.target, "."+filepath.Base(o.target)+".crc"))
+	err := os.Remove(beside(o.target, drafts.Sidecar(filepath.Base(o.target))))
 	if err != nil && !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, unix.ENAMETOOLONG) {
 		return err
 	}
-	giveName := os.Link // unlike a rename, it fails if another process has just taken the name
+	giveName := takeFreeName
 	if o.replace {
 		giveName = os.Rename
 	}
@@ -110,6 +96,27 @@ func (o *localOutput) publish() error {
 	}
 	o.Discard()
 	return syncParent(o.target)
+}
+
+// takeFreeName gives draft the name target, unless another process has just taken it. The draft may keep its own too.
+//
+// No one call does that everywhere: exFAT has no hard links, NFS no RENAME_NOREPLACE, and many FUSE servers neither.
+// Claiming the name works on all of them, but shows an empty file for an instant, so a link is better where it works.
+func takeFreeName(draft, target string) error {
+	if os.Link(draft, target) == nil {
+		return nil
+	}
+	claim, err := os.OpenFile(target, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
+	if err != nil {
+		return err
+	}
+	if err = claim.Close(); err == nil {
+		err = os.Rename(draft, target)
+	}
+	if err != nil {
+		_ = os.Remove(target)
+	}
+	return err
 }
 
 func (local) CreateDir(target string, replace bool) (OutputDir, error) {
@@ -151,7 +158,7 @@ func (o *localOutputDir) checkTarget() (exists bool, err error) {
 	case !o.replace:
 		return true, fs.ErrExist
 	case !info.IsDir():
-		return true, errKeepNonMapFile
+		return true, drafts.ErrNotMapFile
 	}
 	return true, checkOnlyMapFile(o.target)
 }
@@ -180,33 +187,25 @@ func (o *localOutputDir) publish() error {
 	return os.RemoveAll(old)
 }
 
-// checkOnlyMapFile fails if removing dir would lose anything but a MapFile.
-func checkOnlyMapFile(dir string) error {
-	entries, err := os.ReadDir(dir)
-	if err != nil || len(entries) == 0 {
+func checkOnlyMapFile(name string) error {
+	dir, err := os.Open(name)
+	if err != nil {
 		return err
 	}
-	members := []string{"data", "index", "bloom", ".data.crc", ".index.crc", ".bloom.crc"}
-	for _, entry := range entries {
-		if !entry.Type().IsRegular() || !slices.Contains(members, entry.Name()) {
-			return errKeepNonMapFile
-		}
-	}
-	if !isSequenceFile(dir+"/data") || !isSequenceFile(dir+"/index") {
-		return errKeepNonMapFile
-	}
-	return nil
-}
-
-func isSequenceFile(name string) bool {
-	file, err := os.Open(name)
+	defer dir.Close()
+	entries, err := dir.Readdir(0)
 	if err != nil {
-		return false
+		return err
 	}
-	defer file.Close()
-	var magic [3]byte
-	_, err = io.ReadFull(file, magic[:])
-	return err == nil && string(magic[:]) == "SEQ"
+	return drafts.CheckOnlyMapFile(entries, func(member fs.FileInfo, p []byte) error {
+		file, err := os.Open(name + "/" + member.Name())
+		if err != nil {
+			return err
+		}
+		defer file.Close()
+		_, err = io.ReadFull(file, p)
+		return err
+	})
 }
 
 // syncParent makes the name of target durable.

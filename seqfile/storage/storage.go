@@ -8,6 +8,8 @@ import (
 	"errors"
 	"io"
 	"time"
+
+	"seqfs/seqfile/storage/internal/drafts"
 )
 
 // ErrChanged means that a file is no longer the one that was listed.
@@ -60,6 +62,9 @@ type Draft interface {
 	// Discard removes the output. It does nothing after a successful Commit, so it can be deferred.
 	Discard()
 }
+
+// IsDraft reports whether name is the base name of an output that is being written, or that a killed process left.
+func IsDraft(name string) bool { return drafts.IsName(name) }
 
 // An Output is a file being written.
 type Output interface {

@@ -1,19 +1,15 @@
 package hdfs
 
 import (
-	"crypto/rand"
 	"errors"
 	"io/fs"
 	"path"
-	"slices"
 
+	"seqfs/seqfile/storage/internal/drafts"
 	"seqfs/seqfile/storage/internal/retry"
 )
 
-var (
-	errKeepDir        = errors.New("it is a directory, and only a file can be replaced")
-	errKeepNonMapFile = errors.New("it is not a MapFile, and a MapFile replaces nothing else")
-)
+var errKeepDir = errors.New("it is a directory, and only a file can be replaced")
 
 // A draft is a file or directory under a hidden name beside its target.
 type draft struct {
@@ -30,8 +26,7 @@ func (s *store) newDraft(target string, replace, isDir bool) (*draft, fs.FileMod
 	if err != nil {
 		return nil, 0, retry.Failure("create", s.URL(target), err)
 	}
-	name := beside(target, ".seqfs-draft-"+rand.Text()+".tmp")
-	d := &draft{store: s, path: name, target: target, replace: replace, isDir: isDir}
+	d := &draft{store: s, path: beside(target, drafts.NewName()), target: target, replace: replace, isDir: isDir}
 	return d, mask, s.call("create", target, func(client *session) error {
 		_, err := d.checkTarget(client)
 		return err
@@ -57,32 +52,15 @@ func (d *draft) checkTarget(client *session) (exists bool, err error) {
 	case !d.isDir:
 		return true, nil
 	case !info.IsDir():
-		return true, errKeepNonMapFile
+		return true, drafts.ErrNotMapFile
 	}
-	return true, checkOnlyMapFile(client, d.target)
-}
-
-// checkOnlyMapFile fails if dir holds anything but the files of a MapFile.
-func checkOnlyMapFile(client *session, dir string) error {
-	infos, err := client.ReadDir(dir)
-	if err != nil || len(infos) == 0 {
-		return err
+	entries, err := client.ReadDir(d.target)
+	if err != nil {
+		return true, err
 	}
-	infos = slices.DeleteFunc(infos, func(info fs.FileInfo) bool { return info.Name() == "bloom" && !info.IsDir() })
-	isFileNamed := func(info fs.FileInfo, name string) bool { return info.Name() == name && !info.IsDir() }
-	if !slices.EqualFunc(infos, []string{"data", "index"}, isFileNamed) {
-		return errKeepNonMapFile
-	}
-	for _, info := range infos {
-		magic := make([]byte, min(3, info.Size()))
-		if err := client.read(newEntry(path.Join(dir, info.Name()), info), magic, 0); err != nil {
-			return err
-		}
-		if string(magic) != "SEQ" {
-			return errKeepNonMapFile
-		}
-	}
-	return nil
+	return true, drafts.CheckOnlyMapFile(entries, func(member fs.FileInfo, p []byte) error {
+		return client.read(newEntry(path.Join(d.target, member.Name()), member), p, 0)
+	})
 }
 
 // Commit may repeat its steps, since a reply can be lost after the NameNode has acted.
@@ -119,7 +97,7 @@ func (d *draft) publish(client *session) error {
 			return err
 		}
 	} else if exists {
-		err := client.Remove(beside(d.target, "."+path.Base(d.target)+".crc"))
+		err := client.Remove(beside(d.target, drafts.Sidecar(path.Base(d.target))))
 		if err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return err
 		}

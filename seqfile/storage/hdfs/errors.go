@@ -10,6 +10,7 @@ import (
 	gohdfs "github.com/colinmarc/hdfs/v2"
 
 	"seqfs/seqfile/storage"
+	"seqfs/seqfile/storage/internal/drafts"
 	"seqfs/seqfile/storage/internal/retry"
 )
 
@@ -24,7 +25,7 @@ var errErasureCoded = errors.New("erasure coding is not supported")
 // permanentErrors are answers from a healthy cluster. All else may be an outage.
 var permanentErrors = []error{
 	fs.ErrNotExist, fs.ErrExist, fs.ErrPermission, fs.ErrInvalid,
-	storage.ErrChanged, errErasureCoded, errKeepDir, errKeepNonMapFile,
+	storage.ErrChanged, errErasureCoded, errKeepDir, drafts.ErrNotMapFile,
 }
 
 // permanentExceptions are the endings of Java class names that are such answers too.
