@@ -36,6 +36,7 @@ boolean, byte, short, int, long, vint, vlong, float and double.`,
 		RunE: func(_ *cobra.Command, args []string) error { return c.run(args[0], args[1]) },
 	}
 	flags := cmd.Flags()
+	flags.SortFlags = false
 	flags.StringVar(&c.options.Key, "key", "", "the key's `COLUMN:TYPE`")
 	flags.StringVar(&c.options.Value, "value", "", "the value's `COLUMN:TYPE`, or several with commas")
 	flags.StringVar(&c.options.ValueClass, "value-class", "", "the Java `CLASS` whose fields are the value's columns")

@@ -35,6 +35,7 @@ Links, devices and empty directories are named and skipped. Modes and times are 
 		RunE: func(_ *cobra.Command, args []string) error { return c.run(args[0], args[1]) },
 	}
 	flags := cmd.Flags()
+	flags.SortFlags = false
 	flags.BoolVar(&c.lines, "lines", false, "store each key<TAB>value line as a record, for look-up by key")
 	flags.StringVar(&c.manifest, "manifest", "", "write each file's MD5 to `FILE`, for md5sum -c or seqfs verify")
 	c.output = addOutputFlags(flags)

@@ -77,10 +77,37 @@ func TestPackLinesLosesNoLine(t *testing.T) {
 	}, extractedTree(t, dir+"/out.seq"))
 	require.Equal(t, "d/a.log\tx\nd/b.log\tw\n", seqtest.Run(t, "get", dir+"/out.seq", "1").Stdout)
 
-	check := exec.Command("md5sum", "--strict", "-c", dir+"/md5")
-	check.Dir = seqtest.Mount(t, dir+"/out.seq")
+	requireMD5sumAccepts(t, dir+"/md5", dir+"/out.seq")
+}
+
+func requireMD5sumAccepts(t *testing.T, manifest, archive string) {
+	t.Helper()
+	check := exec.Command("md5sum", "--strict", "-c", manifest)
+	check.Dir = seqtest.Mount(t, archive)
 	output, err := check.CombinedOutput()
 	require.NoError(t, err, "%s", output)
+}
+
+func TestPackLinesRefusesACompressedLog(t *testing.T) {
+	root, dir := inputTree(t, map[string]string{"app.log": "1\tx\n", "app.log.1": "2\ty\n"}), t.TempDir()
+	require.NoError(t, exec.Command("gzip", root+"/app.log.1").Run())
+	result := seqtest.Run(t, "pack", root, dir+"/out.seq", "--lines")
+	require.Equal(t, 2, result.Status)
+	require.Regexp(t, "app.log.1.gz.*not text.*without --lines", result.Stderr)
+	require.Empty(t, seqtest.ReadTree(t, dir))
+}
+
+func TestManifestFollowsReservedNamesIntoTheMount(t *testing.T) {
+	for _, files := range []map[string]string{
+		{"by-key": "1", "d/by-key": "2"},
+		{"by-key/a": "1", "by-key/d/b": "2", "by-key~2": "3", "by-key~3/c": "4", ".go-fuse-epoll-hack": "5"},
+	} {
+		dir := t.TempDir()
+		runWriter(t, "pack", inputTree(t, files), dir+"/out.seq", "--manifest", dir+"/md5")
+		verified := seqtest.Run(t, "verify", dir+"/out.seq", "--manifest", dir+"/md5")
+		require.Zero(t, verified.Status, verified.Stdout)
+		requireMD5sumAccepts(t, dir+"/md5", dir+"/out.seq")
+	}
 }
 
 func TestPackLeavesOutItsOwnOutput(t *testing.T) {

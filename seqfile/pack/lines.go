@@ -7,7 +7,6 @@ import (
 	"io"
 	"math"
 	"strings"
-	"unicode/utf8"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
@@ -56,16 +55,35 @@ func (l *linePacker) add(file File) error {
 	if len(sample) == 0 {
 		return l.append(file.Path, []byte(seqfile.EmptyFileKey), nil)
 	}
-	if problem := problemAsLines(sample); problem != "" && l.options.Warn != nil {
-		l.options.Warn(file.Path, problem)
+	if hasSignature(sample) {
+		return errNotText
 	}
-	pathAndTab := file.Path + "\t"
+	endsWithCR := endsLinesWithCR(sample) // now, since reading on overwrites the sample
+	if err := l.addLines(file.Path); err != nil {
+		return err
+	}
+	if endsWithCR && l.options.Warn != nil {
+		l.options.Warn(file.Path, "its lines seem to end in CR alone, but only LF and CRLF start a new record")
+	}
+	return nil
+}
+
+// addLines stores what is left of l.content.
+func (l *linePacker) addLines(path string) error {
+	var count strayCount
+	pathAndTab := path + "\t"
 	for {
 		line, err := l.readLine()
-		if errors.Is(err, io.EOF) {
+		switch atEnd := errors.Is(err, io.EOF); {
+		case atEnd && count.isOnlyNULs():
+			return errNotText
+		case atEnd:
 			return nil
-		} else if err != nil {
+		case err != nil:
 			return err
+		}
+		if count.add(line); !count.isText() {
+			return errNotText
 		}
 		if l.manifest != nil {
 			l.manifest.digest.Write(line)
@@ -77,22 +95,12 @@ func (l *linePacker) add(file File) error {
 			if len(line) > 0 {
 				l.keyless++
 			}
-			err = l.append(file.Path, nil, line)
+			err = l.append(path, nil, line)
 		}
 		if err != nil {
 			return err
 		}
 	}
-}
-
-func problemAsLines(sample []byte) string {
-	switch {
-	case bytes.IndexByte(sample, 0) >= 0 && !utf8.Valid(sample):
-		return "it is not text, so packing it as lines may change its bytes: pack it whole to keep it exactly"
-	case endsLinesWithCR(sample):
-		return "its lines seem to end in CR alone, but only LF and CRLF start a new record"
-	}
-	return ""
 }
 
 // endsLinesWithCR reports whether text follows a CR within the first line.

@@ -24,7 +24,7 @@ const (
 type Options struct {
 	Format
 
-	// Lines stores a record for each line instead of for each file.
+	// Lines stores a record for each line instead of for each file. A file that is not text is then an error.
 	Lines bool
 
 	// Manifest, if set, receives the MD5 of each file as a mount shows it, in the format of md5sum.
@@ -33,7 +33,7 @@ type Options struct {
 	// Progress, if set, is told of the input's bytes as they are read.
 	Progress func(bytes int64)
 
-	// Warn, if set, is told of each file that Lines does not suit, and why.
+	// Warn, if set, is told of each file whose lines Lines cannot tell apart, and why.
 	Warn func(path, problem string)
 }
 
@@ -115,7 +115,7 @@ func (p *packer) finish() (Packed, error) {
 		return Packed{}, err
 	}
 	if p.manifest != nil {
-		if err := p.manifest.out.Flush(); err != nil {
+		if err := p.manifest.finish(); err != nil {
 			return Packed{}, err
 		}
 	}

@@ -3,8 +3,10 @@ package pack_test
 import (
 	"archive/tar"
 	"bytes"
+	"compress/gzip"
 	"io"
 	"math"
+	"math/rand/v2"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -14,6 +16,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"seqfs/index/layout"
 	"seqfs/seqfile"
 	"seqfs/seqfile/pack"
 	"seqfs/seqfile/storage"
@@ -136,12 +139,45 @@ func TestPackJudgesWhatFilesHold(t *testing.T) {
 	}
 
 	var unsuited []string
-	input := inputOf(pair{"log", "a\t\x00\r\n\n"}, pair{"log.gz", "\x1f\x8b\x08\x00"}, pair{"mac", "1\ta\r2\tb\r"})
+	input := inputOf(pair{"log", "a\t\x00\r\n\n"}, pair{"mac", "1\ta\r2\tb\r"})
 	summary, err := pack.Pack(io.Discard, input,
 		pack.Options{Lines: true, Warn: func(path, _ string) { unsuited = append(unsuited, path) }})
 	require.NoError(t, err)
-	require.Equal(t, []string{"log.gz", "mac"}, unsuited)
-	require.EqualValues(t, 1, summary.Keyless)
+	require.Equal(t, []string{"mac"}, unsuited)
+	require.Zero(t, summary.Keyless)
+}
+
+func TestLinesTakeOnlyText(t *testing.T) {
+	log := strings.Repeat("17\tGET /index.html 200\n", 1000)
+	noise := make([]byte, 100_000)
+	_, _ = rand.NewChaCha8([32]byte{}).Read(noise)
+	var gzipped bytes.Buffer
+	require.NoError(t, gzip.NewWriter(&gzipped).Close())
+
+	for name, content := range map[string]string{
+		"a short gzip":   gzipped.String(),
+		"a tar":          string(sampleTar(t)[:1024]) + log,
+		"short noise":    string(noise[:1000]),
+		"noise after":    log + string(noise),
+		"zeros":          string(make([]byte, 5000)),
+		"numbers":        strings.Repeat("\x01\x00\x00\x00", 100),
+		"UTF-16, no BOM": strings.Repeat("k\x00\t\x00v\x00\n\x00", 10),
+	} {
+		_, err := pack.Pack(io.Discard, inputOf(pair{"f", content}), pack.Options{Lines: true})
+		require.ErrorContains(t, err, `"f": it is not text`, name)
+	}
+
+	hole := string(make([]byte, 200_000))
+	for name, content := range map[string]string{
+		"stray bytes": "1\ta\x00b\xff\n2\t\x00\xc0\n3\t\x00\n",
+		"holes":       hole + log + hole + "\n",
+		"GBK":         strings.Repeat("1\t\xc4\xe3\xba\xc3\n", 1000),
+		"Hive":        strings.Repeat("1\x012\x023\x034\n", 1000),
+		"colours":     strings.Repeat("\x1b[1mx\x1b[0m\n", 1000),
+	} {
+		archive := packed(t, inputOf(pair{"f", content}), pack.Options{Lines: true})
+		require.Len(t, records(t, archive), strings.Count(content, "\n"), name)
+	}
 }
 
 func TestPackFailures(t *testing.T) {
@@ -166,10 +202,23 @@ func TestPackFailures(t *testing.T) {
 		{zeros, pack.Options{}, "under 2 GiB"},
 		{inputOf(pair{"f"}), pack.Options{Format: pack.Format{Metadata: map[string]string{"seqfs.x": ""}}}, "reserved"},
 		{inputOf(pair{"f"}, pair{"f"}), manifest, "twice"},
-		{inputOf(pair{"../f"}), manifest, "another name"},
+		{inputOf(pair{"f"}, pair{"f/g"}), manifest, "both file and directory"},
+		{inputOf(pair{"f/g/h"}, pair{"f/g"}), manifest, "both file and directory"},
 	} {
 		_, err := pack.Pack(io.Discard, test.input, test.options)
 		require.ErrorContains(t, err, test.want)
+	}
+}
+
+func TestManifestRefusesJustTheNamesThatAMountChanges(t *testing.T) {
+	longest := strings.Repeat("n", layout.MaxNameSize)
+	for _, name := range []string{"", "..", "...", "%2E", "a~2", " ", "\xff", "a\nb", longest, longest + "n"} {
+		_, err := pack.Pack(io.Discard, inputOf(pair{"d/" + name}), pack.Options{Manifest: io.Discard})
+		if string(layout.FileName([]byte(name))) == name {
+			require.NoError(t, err)
+		} else {
+			require.ErrorContains(t, err, "another name", "%q", name)
+		}
 	}
 }
 
