@@ -13,8 +13,6 @@ import (
 	"seqfs/seqfile/pack"
 )
 
-func init() { commands = append(commands, newImportCommand) }
-
 type importCommand struct {
 	output               *outputFlags
 	options              pack.TableOptions

@@ -33,8 +33,6 @@ func (exitStatus) Error() string { return "failed" }
 // version is set by the release build.
 var version string
 
-var commands []func() *cobra.Command
-
 func main() {
 	root := newRootCommand()
 	if filepath.Base(os.Args[0]) == mountHelperName {
@@ -59,10 +57,8 @@ Exit status: 0 done, 1 no such key or path, 2 any other failure, 3 damaged data 
 	}
 	root.SetFlagErrorFunc(explainFlagError)
 	root.AddCommand(newMountCommand(), newUnmountCommand(), newLsCommand(), newCatCommand(), newExtractCommand(),
-		newGetCommand(), newKeysCommand(), newInfoCommand(), newIndexCommand(), newManCommand())
-	for _, newCommand := range commands {
-		root.AddCommand(newCommand())
-	}
+		newGetCommand(), newKeysCommand(), newTextCommand(), newInfoCommand(), newIndexCommand(), newVerifyCommand(),
+		newPackCommand(), newImportCommand(), newManCommand())
 	return root
 }
 

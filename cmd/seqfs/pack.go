@@ -10,8 +10,6 @@ import (
 	"seqfs/seqfile/pack"
 )
 
-func init() { commands = append(commands, newPackCommand) }
-
 type packCommand struct {
 	output   *outputFlags
 	lines    bool

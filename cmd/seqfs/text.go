@@ -13,8 +13,6 @@ import (
 	"seqfs/seqfile/writable"
 )
 
-func init() { commands = append(commands, newTextCommand) }
-
 // A textJob is one run of text.
 type textJob struct {
 	source source.Options

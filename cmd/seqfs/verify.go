@@ -15,8 +15,6 @@ import (
 	"seqfs/seqfile/writable"
 )
 
-func init() { commands = append(commands, newVerifyCommand) }
-
 // A verifyJob is one run of verify.
 type verifyJob struct {
 	tree         *treeFlags
