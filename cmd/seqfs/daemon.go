@@ -3,15 +3,13 @@ package main
 import (
 	"errors"
 	"fmt"
+	"log"
 	"os"
 	"os/exec"
 	"os/signal"
-	"path/filepath"
 	"syscall"
 
 	"golang.org/x/sys/unix"
-
-	"seqfs/index"
 )
 
 // A Go program cannot fork, so mount runs itself again as the server. That server shares the caller's standard error
@@ -19,9 +17,6 @@ import (
 const (
 	serverVariable = "_SEQFS_SERVER"
 	readyFD        = 3
-
-	logName    = "seqfs.log"
-	maxLogSize = 8 << 20
 )
 
 func isServer() bool { return os.Getenv(serverVariable) != "" }
@@ -80,35 +75,23 @@ func takeLauncher() *launcher {
 }
 
 // release lets go of the caller's standard error and directory, and lets the launcher return.
-func (l *launcher) release() error {
+func (l *launcher) release(logger *log.Logger) error {
 	if l == nil {
 		return nil
 	}
 	defer l.pipe.Close()
-	log, err := openLog()
+	logger.SetOutput(sharedLog{})
+	stderr, err := openLog() // for the runtime, should it crash
 	if err != nil {
 		notef("failed reads will not be logged: %v", err)
-		if log, err = os.OpenFile(os.DevNull, os.O_WRONLY, 0); err != nil {
+		if stderr, err = os.OpenFile(os.DevNull, os.O_WRONLY, 0); err != nil {
 			return err
 		}
 	}
-	defer log.Close()
-	if err := errors.Join(os.Chdir("/"), unix.Dup2(int(log.Fd()), unix.Stderr)); err != nil {
+	defer stderr.Close()
+	if err := errors.Join(os.Chdir("/"), unix.Dup2(int(stderr.Fd()), unix.Stderr)); err != nil {
 		return err
 	}
 	_, err = l.pipe.Write([]byte{1})
 	return err
-}
-
-// openLog opens the log that a user's servers share. One that has grown large makes way for a new one.
-func openLog() (*os.File, error) {
-	dir, err := index.CacheDir()
-	if err != nil {
-		return nil, err
-	}
-	path := filepath.Join(dir, logName)
-	if info, err := os.Stat(path); err == nil && info.Size() > maxLogSize {
-		_ = os.Rename(path, path+".old") // another server may have been quicker
-	}
-	return os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
 }

@@ -96,7 +96,7 @@ func (m *mounter) serve(v *view.View, dir string, launcher *launcher) error {
 		return err
 	}
 	announce(v.Index, dir)
-	if err := launcher.release(); err != nil {
+	if err := launcher.release(m.options.Log); err != nil {
 		return errors.Join(err, server.Detach())
 	}
 	tuneForServing(m.tree.view.CacheSize)
