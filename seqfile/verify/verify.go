@@ -31,8 +31,7 @@ type Totals struct {
 	// Unprotected counts the parts that have no checksum at all, so that only their structure could be checked.
 	Unprotected int
 	// Damaged counts the parts in which records were lost.
-	Damaged  int
-	Problems int
+	Damaged int
 }
 
 type checker struct {
@@ -61,15 +60,10 @@ func Source(src *source.Source, options Options) (Totals, error) {
 	return c.Totals, nil
 }
 
-func (c *checker) report(problem error) {
-	c.Problems++
-	c.Report(problem)
-}
-
 func (c *checker) lose(loss seqfile.Loss) {
 	c.damaged[loss.Part] = true
 	c.Damaged = len(c.damaged)
-	c.report(fmt.Errorf("%s: bytes %d to %d are damaged: %s (%s)",
+	c.Report(fmt.Errorf("%s: bytes %d to %d are damaged: %s (%s)",
 		loss.Part, loss.Offset, loss.End, loss.Cause, loss.Detail))
 }
 
@@ -88,7 +82,7 @@ func (c *checker) checkRecords() error {
 	var sum tally
 	endFile := func() {
 		if sum.misfits > 0 {
-			c.report(fmt.Errorf("%s: %d of %d records do not fit the schema; %w",
+			c.Report(fmt.Errorf("%s: %d of %d records do not fit the schema; %w",
 				sum.file.Name, sum.misfits, sum.records, sum.firstMisfit))
 		}
 	}
@@ -143,7 +137,7 @@ func (c *checker) checkSidecars() error {
 			c.Unprotected++
 		}
 		for _, problem := range check.problems {
-			c.report(problem)
+			c.Report(problem)
 		}
 	}
 	return nil
@@ -157,7 +151,7 @@ func (c *checker) checkMapFiles() error {
 		c.MapFiles++
 		err := checkMapFile(p)
 		if errors.Is(err, mapfile.ErrInconsistent) || errors.Is(err, seqfile.ErrDamaged) || errors.Is(err, seqfile.ErrFormat) {
-			c.report(err)
+			c.Report(err)
 		} else if err != nil {
 			return err
 		}

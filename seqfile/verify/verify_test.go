@@ -20,13 +20,13 @@ import (
 
 func check(t *testing.T, path string, options verify.Options) (totals verify.Totals, problems []string) {
 	t.Helper()
-	src, err := source.Open(storage.Local, path, source.Options{Salvage: true})
+	src, err := source.List(storage.Local, path, source.Options{Salvage: true})
 	require.NoError(t, err)
 	defer src.Close()
+	require.NoError(t, src.ReadHeaders())
 	options.Report = func(problem error) { problems = append(problems, problem.Error()) }
 	totals, err = verify.Source(src, options)
 	require.NoError(t, err)
-	require.Len(t, problems, totals.Problems)
 	return totals, problems
 }
 
@@ -62,7 +62,8 @@ func TestIntactSources(t *testing.T) {
 		"mapfiles/bloommapfile":        {Parts: 1, Records: 200, MapFiles: 1},
 		"producers/spark-sequencefile": {Parts: 3, Records: 150, Sidecars: 3},
 	} {
-		totals, _ := check(t, seqtest.Sample(t, name), verify.Options{})
+		totals, problems := check(t, seqtest.Sample(t, name), verify.Options{})
+		assert.Empty(t, problems, name)
 		assert.Equal(t, want, totals, name)
 	}
 }
