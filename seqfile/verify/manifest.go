@@ -23,11 +23,13 @@ type Digest = [md5.Size]byte
 // A Manifest maps the paths of files to their digests.
 type Manifest map[string]Digest
 
-// manifestForms are the forms of a line. A line of md5sum's starts with a backslash if its name has escapes.
+// manifestForms are the forms of a line, and the first that fits wins: a name may look like a digest. A line of
+// md5sum's starts with a backslash if its name has escapes.
 var manifestForms = []*regexp.Regexp{
-	regexp.MustCompile(`^(?P<escaped>\\?)(?P<md5>[[:xdigit:]]{32})(?:\t| [ *]?)(?P<name>[^\r]+)$`), // md5sum
+	regexp.MustCompile(`^(?P<escaped>\\?)(?P<md5>[[:xdigit:]]{32}) [ *](?P<name>[^\r]+)$`),         // md5sum
 	regexp.MustCompile(`^(?P<escaped>\\?)MD5 ?\((?P<name>[^\r]+)\) ?= (?P<md5>[[:xdigit:]]{32})$`), // md5sum --tag
 	regexp.MustCompile(`^(?P<escaped>)(?P<name>[^\r]+)\t *(?P<md5>[[:xdigit:]]{32})\s*$`),
+	regexp.MustCompile(`^(?P<escaped>\\?)(?P<md5>[[:xdigit:]]{32})[\t ](?P<name>[^\r]+)$`),
 }
 
 // manifestFiller matches lines that list no file: blank ones, comments and a table's header.

@@ -49,3 +49,17 @@ func TestBadManifests(t *testing.T) {
 		assert.ErrorContains(t, err, cause)
 	}
 }
+
+func TestManifestNamesThatLookLikeDigests(t *testing.T) {
+	id := strings.Repeat("ab", 16)
+	for line, name := range map[string]string{
+		id + "\t" + md5OfA:      id,
+		id + " (1)\t" + md5OfA:  id + " (1)",
+		md5OfA + "  " + id:      id,
+		md5OfA + "  tab\t" + id: "tab\t" + id,
+	} {
+		m, err := verify.ReadManifest(strings.NewReader(line))
+		require.NoError(t, err)
+		assert.Equal(t, verify.Manifest{name: md5.Sum([]byte("a"))}, m, "%q", line)
+	}
+}
