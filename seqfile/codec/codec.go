@@ -23,9 +23,8 @@ import (
 type Codec struct {
 	Name  string // short, as flags spell it
 	Class string // the Java class, as headers spell it
-	// NoChecksum is set if streams never carry one. Those of zstd may or may not; the others always do.
-	NoChecksum bool
 
+	noChecksum bool
 	newDecoder func() decoder
 	newEncoder func() encoder // nil if the codec is read-only
 	readers    sync.Pool
@@ -63,11 +62,11 @@ var codecs = []*Codec{
 	{Name: "deflate", Class: hadoopCodecs + "DeflateCodec", newDecoder: unzlib, newEncoder: enzlib},
 	{Name: "gzip", Class: hadoopCodecs + "GzipCodec", newDecoder: ungzip, newEncoder: engzip},
 	{Name: "bzip2", Class: hadoopCodecs + "BZip2Codec", newDecoder: unbzip2, newEncoder: enbzip2},
-	{Name: "snappy", Class: hadoopCodecs + "SnappyCodec", NoChecksum: true, newDecoder: unsnappy, newEncoder: ensnappy},
-	{Name: "lz4", Class: hadoopCodecs + "Lz4Codec", NoChecksum: true, newDecoder: unlz4, newEncoder: enlz4},
+	{Name: "snappy", Class: hadoopCodecs + "SnappyCodec", noChecksum: true, newDecoder: unsnappy, newEncoder: ensnappy},
+	{Name: "lz4", Class: hadoopCodecs + "Lz4Codec", noChecksum: true, newDecoder: unlz4, newEncoder: enlz4},
 	{Name: "zstd", Class: hadoopCodecs + "ZStandardCodec", newDecoder: unzstd, newEncoder: enzstd},
-	{Name: "lzo", Class: lzoClass, NoChecksum: true, newDecoder: unlzo},
-	{Name: "lzo", Class: hadoopCodecs + "LzoCodec", NoChecksum: true, newDecoder: unlzo},
+	{Name: "lzo", Class: lzoClass, noChecksum: true, newDecoder: unlzo},
+	{Name: "lzo", Class: hadoopCodecs + "LzoCodec", noChecksum: true, newDecoder: unlzo},
 }
 
 // ForClass returns the codec that a header names.
@@ -93,4 +92,13 @@ func ForName(name string) (*Codec, error) {
 		names = append(names, c.Name)
 	}
 	return nil, fmt.Errorf("cannot write with codec %q: choose from %s", name, strings.Join(names, ", "))
+}
+
+// HasChecksum reports whether the streams in the body of a file carry checksums. Only zstd leaves that to the writer,
+// so only then is the start of body read.
+func (c *Codec) HasChecksum(body io.Reader) (bool, error) {
+	if c.Name == "zstd" {
+		return firstZstdFrameHasChecksum(body)
+	}
+	return !c.noChecksum, nil
 }

@@ -1,6 +1,8 @@
 package codec
 
 import (
+	"bufio"
+	"bytes"
 	"errors"
 	"io"
 
@@ -46,4 +48,13 @@ func (w *wholeReads) Read(p []byte) (int, error) {
 		err = errZstdCut
 	}
 	return n, err
+}
+
+// firstZstdFrameHasChecksum looks for a frame near the start of body. Hadoop's native codec writes no checksums.
+func firstZstdFrameHasChecksum(body io.Reader) (bool, error) {
+	const magic, near = "\x28\xb5\x2f\xfd", 16 << 10
+	head, err := io.ReadAll(bufio.NewReaderSize(io.LimitReader(body, near), near))
+	at := bytes.Index(head, []byte(magic))
+	var header zstd.Header
+	return at >= 0 && header.Decode(head[at:]) == nil && header.HasCheckSum, err
 }

@@ -46,7 +46,13 @@ func (c *checker) checkSidecarsOf(p *source.Part) (*sidecarCheck, error) {
 	if err := check.file(p.Entry); err != nil {
 		return nil, err
 	}
-	check.unprotected = check.compared == 0 && hasNoChecksum(f.Header)
+	if check.compared == 0 {
+		protected, err := hasChecksum(f, c.src.Reader(p.Entry))
+		if err != nil {
+			return nil, fmt.Errorf("%s: %w", f.Name, err)
+		}
+		check.unprotected = !protected
+	}
 	if !p.IsMap {
 		return check, nil
 	}
@@ -63,9 +69,12 @@ func (c *checker) checkSidecarsOf(p *source.Part) (*sidecarCheck, error) {
 	return check, nil
 }
 
-func hasNoChecksum(h seqfile.Header) bool {
-	c, _ := codec.ForClass(h.Codec) // nil if there is no compression
-	return c == nil || c.NoChecksum
+func hasChecksum(f *seqfile.File, stored io.ReaderAt) (bool, error) {
+	c, _ := codec.ForClass(f.Header.Codec) // nil if there is no compression
+	if c == nil {
+		return false, nil
+	}
+	return c.HasChecksum(io.NewSectionReader(stored, f.Header.Size, f.Size-f.Header.Size))
 }
 
 // sibling replaces the last name in a path or URL.
