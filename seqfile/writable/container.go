@@ -32,6 +32,7 @@ var primitives = map[string]form{
 type walker struct {
 	in, out []byte
 	depth   int
+	guessed bool // an ObjectWritable was met
 	err     error
 }
 
@@ -41,7 +42,7 @@ func (f form) appendContainer(dst, serialized []byte) ([]byte, error) {
 	if len(w.in) > 0 {
 		w.fail(fmt.Errorf("%d bytes are left over", len(w.in)))
 	}
-	if w.err != nil && f == formObject {
+	if w.err != nil && w.guessed {
 		// The form of an object depends on Java classes that we cannot inspect, so no failure proves damage.
 		w.err = errUndecodable
 	}
@@ -112,6 +113,7 @@ func (w *walker) value(f form) {
 	case formMap:
 		w.nested(w.entries)
 	case formObject:
+		w.guessed = true
 		w.nested(w.object)
 	case formArray:
 		w.primitiveArray()

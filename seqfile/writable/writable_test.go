@@ -146,6 +146,10 @@ func TestUndecodableMapIsOpaque(t *testing.T) {
 	assert.Equal(t, string(unknownClass), forms[0])
 	assert.Equal(t, "01 01 00 03 61 2e 42 00 00 00 01 89 01 ab cd", forms[1])
 
+	// An object of the class P, which has no package, looks like an enum's constant until its own bytes follow.
+	object := unhex("00 00000001 89 8a 0001 50 0001 50 abcd")
+	assert.Equal(t, string(object), show(t, builtin("MapWritable"), object)[0])
+
 	nest := func(depth int) []byte {
 		return append(bytes.Repeat(unhex("00 00000001 89 87"), depth-1), 0, 0, 0, 0, 0)
 	}
