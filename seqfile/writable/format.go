@@ -50,7 +50,7 @@ func (t *Type) Write(w io.Writer, format Format, serialized []byte) error {
 	case format == Java:
 		return pieces{separator: " ", print: appendSpacedHex}.write(w, content)
 	case t.form != formOpaque && utf8.Valid(content):
-		return pieces{opening: `"`, closing: `"`, print: appendUnquoted, wholeRunes: true}.write(w, content)
+		return pieces{opening: `"`, closing: `"`, print: appendEscaped, wholeRunes: true}.write(w, content)
 	}
 	encoded := pieces{opening: "{" + base64Opening, closing: base64Closing, print: base64.StdEncoding.AppendEncode}
 	return encoded.write(w, content)
@@ -78,9 +78,4 @@ func (p pieces) write(w io.Writer, content []byte) error {
 	}
 	_, err := w.Write(append(p.print(text, content), p.closing...))
 	return err
-}
-
-func appendUnquoted(dst, text []byte) []byte {
-	quoted := appendQuoted(nil, text)
-	return append(dst, quoted[1:len(quoted)-1]...)
 }

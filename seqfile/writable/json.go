@@ -3,7 +3,7 @@ package writable
 import (
 	"bytes"
 	"encoding/base64"
-	"encoding/json"
+	"fmt"
 	"math"
 	"unicode/utf8"
 )
@@ -35,7 +35,7 @@ func (t *Type) AppendJSON(dst, serialized []byte) ([]byte, error) {
 		if err != nil {
 			return dst, err
 		}
-		dst = appendQuoted(append(dst, `{"text":`...), text)
+		dst = appendQuoted(append(dst, `{"text":`...), bytes.ToValidUTF8(text, []byte("\ufffd")))
 		return appendBase64Member(append(dst, ','), serialized), nil
 	}
 	return t.print(dst, serialized, form.appendJSON)
@@ -64,11 +64,27 @@ func (f form) appendJSON(dst, body []byte) []byte {
 }
 
 func appendQuoted(dst, text []byte) []byte {
-	out := bytes.NewBuffer(dst)
-	encoder := json.NewEncoder(out)
-	encoder.SetEscapeHTML(false)
-	_ = encoder.Encode(string(text)) // a string into a Buffer cannot fail
-	return bytes.TrimSuffix(out.Bytes(), []byte("\n"))
+	return append(appendEscaped(append(dst, '"'), text), '"')
+}
+
+// jsonEscapes holds the escape of each byte that needs one.
+var jsonEscapes = func() (escapes [256]string) {
+	for c := range byte(' ') {
+		escapes[c] = fmt.Sprintf(`\u%04x`, c)
+	}
+	escapes['"'], escapes['\\'], escapes['\n'], escapes['\r'], escapes['\t'] = `\"`, `\\`, `\n`, `\r`, `\t`
+	return escapes
+}()
+
+// appendEscaped appends the inside of a JSON string. text must be UTF-8. Unlike encoding/json, it does not allocate.
+func appendEscaped(dst, text []byte) []byte {
+	copied := 0
+	for i, c := range text {
+		if escape := jsonEscapes[c]; escape != "" {
+			dst, copied = append(append(dst, text[copied:i]...), escape...), i+1
+		}
+	}
+	return append(dst, text[copied:]...)
 }
 
 const base64Opening, base64Closing = `"base64":"`, `"}`

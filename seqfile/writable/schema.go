@@ -32,7 +32,8 @@ func ParseSchema(spec string) (*Type, error) {
 		if err != nil {
 			return nil, fmt.Errorf("schema field %q: %w", name, err)
 		}
-		t.fields = append(t.fields, field{name, append(appendQuoted(nil, []byte(name)), ':'), typ})
+		jsonKey := append(appendQuoted(nil, []byte(strings.ToValidUTF8(name, "\ufffd"))), ':')
+		t.fields = append(t.fields, field{name, jsonKey, typ})
 	}
 	return t, nil
 }

@@ -101,6 +101,8 @@ var shown = []struct {
 	{"Unknown", "00 ff", [3]string{"\x00\xff", "00 ff", `{"base64":"AP8="}`}},
 	{"MapWritable", "00 00000001 8c 0161 89", [3]string{
 		"{a=(null)}", "{a=(null)}", `{"text":"{a=(null)}","base64":"AAAAAAGMAWGJ"}`}},
+	{"MapWritable", "00 00000001 8c 01ff 89", [3]string{
+		"{\xff=(null)}", "{\xff=(null)}", "{\"text\":\"{\ufffd=(null)}\",\"base64\":\"AAAAAAGMAf+J\"}"}},
 	{"ArrayPrimitiveWritable", "0003 696e74 00000001 00000007", [3]string{
 		"int[7]", "int[7]", `{"text":"int[7]","base64":"AANpbnQAAAABAAAABw=="}`}},
 	{"ObjectWritable", "0003 696e74 00000007", [3]string{
@@ -245,4 +247,16 @@ func FuzzWritable(f *testing.F) {
 			require.Equal(t, raw, show(t, typ, again)[0])
 		}
 	})
+}
+
+func TestJSONStringsReadBackAndAllocateNothing(t *testing.T) {
+	var text []byte
+	for r := range rune(0x3000) {
+		text = append(text, string(r)...)
+	}
+	out := writable.AppendJSONString(nil, text)
+	var got string
+	require.NoError(t, json.Unmarshal(out, &got))
+	assert.Equal(t, string(text), got)
+	assert.Zero(t, testing.AllocsPerRun(10, func() { writable.AppendJSONString(out[:0], text) }))
 }
