@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"math"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -70,6 +71,9 @@ func (j *textJob) printSource(arg string, out stdout) error {
 		return err
 	}
 	defer src.Close()
+	if first := src.Parts[0]; first.Entry.Size == 0 && strings.HasPrefix(first.Path, "_") {
+		return nil // a marker such as _SUCCESS, which out/* takes in with the parts
+	}
 	// A damaged header is damage like any other: the records before it are printed first.
 	damage := src.ReadHeaders()
 	if damage != nil && !errors.Is(damage, seqfile.ErrDamaged) {

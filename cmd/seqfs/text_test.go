@@ -240,6 +240,15 @@ func TestTextOfDirectoryWithDamagedHeader(t *testing.T) {
 	assert.Equal(t, listing, textOutput(t, "--include", "c", dir))
 }
 
+func TestTextOfGlobOverJobOutput(t *testing.T) {
+	sample, dir := seqtest.Sample(t, "writables/int.seq"), t.TempDir()
+	marker, cut := filepath.Join(dir, "_SUCCESS"), filepath.Join(dir, "part-00000")
+	require.NoError(t, os.WriteFile(marker, nil, 0o644))
+	require.NoError(t, os.WriteFile(cut, nil, 0o644))
+	assert.Equal(t, readListing(t, sample+".text"), textOutput(t, marker, sample))
+	assert.Equal(t, statusDamaged, seqtest.Run(t, "text", cut).Status)
+}
+
 func TestTextRefusals(t *testing.T) {
 	sample := seqtest.Sample(t, "writables/int.seq")
 	for cause, args := range map[string][]string{
