@@ -46,7 +46,7 @@ Print a line for each problem, and exit with status 3 if there is one.`,
 		return job.tree.withSource(args[0], func(src *source.Source) error {
 			return printing(func(out stdout) error {
 				job.out = out
-				return job.run(src, quote(args[0]))
+				return job.run(src, args[0])
 			})
 		})
 	}
@@ -65,11 +65,12 @@ func (j *verifyJob) readManifest() error {
 	return nil
 }
 
-func (j *verifyJob) run(src *source.Source, name string) error {
-	totals, err := j.checkParts(src)
+func (j *verifyJob) run(src *source.Source, arg string) error {
+	totals, err := j.checkParts(src, arg)
 	if err != nil {
 		return err
 	}
+	name := quote(arg)
 	summary := plural(totals.Records, "record") + " in " + plural(totals.Parts, "part")
 	if totals.Sidecars > 0 {
 		summary += ", " + plural(totals.Sidecars, ".crc sidecar")
@@ -104,7 +105,11 @@ func (j *verifyJob) run(src *source.Source, name string) error {
 	return nil
 }
 
-func (j *verifyJob) checkParts(src *source.Source) (verify.Totals, error) {
+func (j *verifyJob) checkParts(src *source.Source, arg string) (verify.Totals, error) {
+	_, root, err := locate(arg)
+	if err != nil {
+		return verify.Totals{}, err
+	}
 	// The parts are listed already, so this adds no unfinished ones. It turns damaged headers into losses.
 	src.Options.Salvage = true
 	if err := src.ReadHeaders(); err != nil && !errors.Is(err, seqfile.ErrDamaged) {
@@ -113,6 +118,7 @@ func (j *verifyJob) checkParts(src *source.Source) (verify.Totals, error) {
 	progress := startProgress("verifying", src.Size())
 	defer progress.Done()
 	return verify.Source(src, verify.Options{
+		Root:     root,
 		Report:   func(problem error) { j.fail(escapeControls(problem.Error(), "")) },
 		Progress: progress.Add,
 		Types: func(f *seqfile.File) (key, value *writable.Type, err error) {

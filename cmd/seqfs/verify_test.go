@@ -69,6 +69,17 @@ func TestVerifyNamesEveryDamagedHeader(t *testing.T) {
 	assert.Contains(t, result.Stderr, "open.tmp (still being written)")
 }
 
+func TestVerifyNamesAnEmptiedPartButNotAnUnfinishedOne(t *testing.T) {
+	dir := t.TempDir()
+	require.NoError(t, os.CopyFS(dir, os.DirFS(seqtest.Sample(t, "producers/spark-sequencefile"))))
+	require.NoError(t, os.WriteFile(dir+"/part-00001", nil, 0o644))
+	require.NoError(t, os.WriteFile(dir+"/open.tmp", []byte("SEQ"), 0o644))
+	require.NoError(t, os.WriteFile(dir+"/.open.tmp.crc", []byte("crc\x00\x00\x00\x02\x00"), 0o644))
+	result := seqtest.Run(t, "verify", "file:"+dir+"/")
+	assert.Equal(t, statusDamaged, result.Status)
+	assert.Regexp(t, `^.*/part-00001: it has 0 bytes.*\n$`, result.Stdout)
+}
+
 func TestVerifyWithSchema(t *testing.T) {
 	archive := seqtest.Sample(t, "custom/donations.seq")
 	assert.Zero(t, seqtest.Run(t, "verify", archive, "--value-schema", donationFields).Status)

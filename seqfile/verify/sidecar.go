@@ -9,6 +9,7 @@ import (
 	"io"
 	"io/fs"
 	"path"
+	"strings"
 	"syscall"
 
 	"seqfs/seqfile"
@@ -67,6 +68,28 @@ func (c *checker) checkSidecarsOf(p *source.Part) (*sidecarCheck, error) {
 		}
 	}
 	return check, nil
+}
+
+// checkSidecarOfSkipped finds the parts that damage has emptied, or robbed of their first bytes.
+func (c *checker) checkSidecarOfSkipped(skip source.Skip) (*sidecarCheck, error) {
+	check := &sidecarCheck{src: c.src}
+	if skip.Reason == "still being written" { // its sidecar lags behind it
+		return check, nil
+	}
+	store := c.src.Store()
+	file, err := store.Stat(strings.TrimSuffix(c.Root, "/") + "/" + skip.Path)
+	if err == nil && file.IsDir { // a MapFile
+		file, err = store.Stat(file.Path + "/data")
+	}
+	if errors.Is(err, fs.ErrNotExist) {
+		return check, nil
+	} else if err != nil {
+		return nil, err
+	}
+	if check.name = file.Path; store != storage.Local {
+		check.name = store.URL(file.Path)
+	}
+	return check, check.file(file)
 }
 
 func hasChecksum(f *seqfile.File, stored io.ReaderAt) (bool, error) {

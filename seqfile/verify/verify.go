@@ -6,6 +6,7 @@ package verify
 import (
 	"errors"
 	"fmt"
+	"iter"
 
 	"seqfs/internal/parallel"
 	"seqfs/seqfile"
@@ -14,8 +15,10 @@ import (
 	"seqfs/seqfile/writable"
 )
 
-// Options adjusts a check. Only Report is required.
+// Options adjusts a check. Root and Report are required.
 type Options struct {
+	// Root is the path at which the source was listed.
+	Root string
 	// Report is told of each problem, on the caller's goroutine.
 	Report func(problem error)
 	// Types gives the schemas of a file. Its records are held to their classes in any case.
@@ -128,7 +131,14 @@ func (c *checker) tallyBlock(b *seqfile.Block) (tally, error) {
 }
 
 func (c *checker) checkSidecars() error {
-	for check, err := range parallel.Map(parallel.Requests, parallel.Each(c.src.Parts), c.checkSidecarsOf) {
+	if err := c.addUp(parallel.Map(parallel.Requests, parallel.Each(c.src.Parts), c.checkSidecarsOf)); err != nil {
+		return err
+	}
+	return c.addUp(parallel.Map(parallel.Requests, parallel.Each(c.src.Skipped), c.checkSidecarOfSkipped))
+}
+
+func (c *checker) addUp(checks iter.Seq2[*sidecarCheck, error]) error {
+	for check, err := range checks {
 		if err != nil {
 			return err
 		}

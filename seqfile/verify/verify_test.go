@@ -24,6 +24,7 @@ func check(t *testing.T, path string, options verify.Options) (totals verify.Tot
 	require.NoError(t, err)
 	defer src.Close()
 	require.NoError(t, src.ReadHeaders())
+	options.Root = path
 	options.Report = func(problem error) { problems = append(problems, problem.Error()) }
 	totals, err = verify.Source(src, options)
 	require.NoError(t, err)
@@ -140,6 +141,23 @@ func TestSidecars(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestSidecarsOfSkippedFiles(t *testing.T) {
+	dir := copySample(t, "producers/spark-sequencefile")
+	edit(t, filepath.Join(dir, "part-00001"), flip(0))
+	edit(t, filepath.Join(dir, "part-00002"), func([]byte) []byte { return nil })
+	require.NoError(t, os.WriteFile(filepath.Join(dir, "notes"), []byte("no archive"), 0o644))
+	_, problems := check(t, dir, verify.Options{})
+	require.Len(t, problems, 2)
+	assert.Contains(t, problems[0], dir+"/part-00001: bytes 0 to 512 fail their checksums")
+	assert.Contains(t, problems[1], dir+"/part-00002: it has 0 bytes")
+
+	dir = copySample(t, "mapfiles/parts")
+	edit(t, filepath.Join(dir, "part-r-00001/data"), flip(0))
+	_, problems = check(t, dir, verify.Options{})
+	require.Len(t, problems, 1)
+	assert.Contains(t, problems[0], dir+"/part-r-00001/data: bytes 0 to 512 fail their checksums")
 }
 
 func TestMapFileFaults(t *testing.T) {
