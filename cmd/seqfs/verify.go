@@ -31,7 +31,8 @@ func newVerifyCommand() *cobra.Command {
 		Use:   "verify SOURCE",
 		Short: "Decode everything, and check every checksum",
 		Long: `Decode every record, and check codec checksums, .crc sidecars, schemas, and the order and index of MapFiles.
-Print a line for each problem, and exit with status 3 if there is one.`,
+Print a line for each problem, and exit with status 3 if there is one.
+The flags that shape the tree, such as --layout and --strip-prefix, matter only with --manifest.`,
 		Example: "  seqfs verify job-output/\n  seqfs verify images.seq --manifest images.md5",
 		Args:    arguments(1, 1),
 	}
@@ -92,7 +93,7 @@ func (j *verifyJob) run(src *source.Source, arg string) error {
 	}
 
 	switch {
-	case totals.Damaged > 0:
+	case totals.Damaged > 0 && totals.Records > 0:
 		return fmt.Errorf("%w: %s has %s; --salvage lets other commands read the %s left",
 			errCheckFailed, name, plural(j.problems, "problem"), plural(totals.Records, "whole record"))
 	case j.problems > 0:

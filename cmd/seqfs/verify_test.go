@@ -67,6 +67,7 @@ func TestVerifyNamesEveryDamagedHeader(t *testing.T) {
 	assert.Equal(t, statusDamaged, result.Status)
 	assert.Regexp(t, `^.*/a: bytes 0 to 8 .*\n.*/b\\x1b\[2J: bytes 0 to 8 .*\n$`, result.Stdout)
 	assert.Contains(t, result.Stderr, "open.tmp (still being written)")
+	assert.NotContains(t, result.Stderr, "--salvage", "there is nothing to salvage")
 }
 
 func TestVerifyNamesAnEmptiedPartButNotAnUnfinishedOne(t *testing.T) {
