@@ -33,7 +33,7 @@ var manifestForms = []*regexp.Regexp{
 }
 
 // manifestFiller matches lines that list no file: blank ones, comments and a table's header.
-var manifestFiller = regexp.MustCompile(`^\s*$|^#|(?i:\t *md5\w*\s*$)`)
+var manifestFiller = regexp.MustCompile(`^\s*$|^#|(?i:\t *md5\w*\s*$|^md5\w*\t)`)
 
 var md5sumEscapes = strings.NewReplacer(`\\`, `\`, `\n`, "\n", `\r`, "\r")
 

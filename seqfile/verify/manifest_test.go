@@ -26,6 +26,7 @@ func TestManifestForms(t *testing.T) {
 		"MD5 (a (1).txt) = @":                "a (1).txt",
 		"a b.txt\t@":                         "a b.txt",
 		"@\ta":                               "a",
+		"MD5\tName\n@\ta":                    "a",
 		"#a\t@":                              "#a",
 		"\ufeffName\tMD5\r\n/a\t@\r\n\t\r\n": "a",
 		"# made today\n\n@  a\n@  a\n":       "a",
