@@ -13,6 +13,7 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+	"testing/iotest"
 
 	"github.com/stretchr/testify/require"
 
@@ -278,7 +279,7 @@ func sampleTar(t *testing.T) []byte {
 		{Typeflag: tar.TypeSymlink, Name: "./soft", Linkname: "d"},
 		{Typeflag: tar.TypeChar, Name: "./null"},
 		{Typeflag: tar.TypeDir, Name: "./empty/"},
-		{Typeflag: tar.TypeReg, Name: "/abs", Size: 1},
+		{Typeflag: tar.TypeReg, Name: "/abs", Size: 1, PAXRecords: map[string]string{"comment": "has two headers"}},
 	} {
 		require.NoError(t, w.WriteHeader(&member))
 		_, err := io.WriteString(w, "abc"[:member.Size])
@@ -306,4 +307,6 @@ func TestTarMustBeWhole(t *testing.T) {
 	}
 	require.ErrorContains(t, packTar(append(stream, stream...)), "more data follows")
 	require.ErrorContains(t, packTar([]byte("\x1f\x8b\x08")), "decompress")
+	_, err := pack.Pack(io.Discard, pack.Tar(iotest.ErrReader(syscall.EISDIR), nil), pack.Options{})
+	require.ErrorIs(t, err, syscall.EISDIR)
 }

@@ -33,9 +33,16 @@ func readTar(r *bufio.Reader, skip SkipFunc, yield func(File) bool) error {
 	isEmpty := map[string]bool{} // by directory
 	for {
 		start := stream.total
+		// Next gives io.EOF for the closing zeros, but also for a stream that stops before a header.
+		padding := int(-start & (tarBlockSize - 1))
+		ahead, err := r.Peek(padding + tarBlockSize)
+		if err != nil && !errors.Is(err, io.EOF) {
+			return err
+		}
+		isClosed := err == nil && [tarBlockSize]byte(ahead[padding:]) == [tarBlockSize]byte{}
 		member, err := members.Next()
 		switch {
-		case errors.Is(err, io.EOF) && stream.total-start >= tarBlockSize: // more than padding, so the closing zeros were there
+		case errors.Is(err, io.EOF) && isClosed:
 			for _, dir := range slices.Sorted(maps.Keys(isEmpty)) {
 				if isEmpty[dir] && dir != "" {
 					skip(dir, emptyDirectory)
