@@ -2,6 +2,7 @@ package pack
 
 import (
 	"bufio"
+	"bytes"
 	"encoding/csv"
 	"errors"
 	"fmt"
@@ -56,24 +57,42 @@ func (d dialect) rows(text io.Reader) rowReader {
 
 func isFilled(cell string) bool { return strings.TrimSpace(cell) != "" }
 
-// quotedRows is strict about quotes, because a lenient reader lets one stray quote swallow the rows after it.
+// quotedRows is strict about quotes, because a lenient reader lets one stray quote swallow the rows after it. For the
+// same reason a broken quote costs only the line where its row starts: the lines after that are read again.
 func (d dialect) quotedRows(text io.Reader) rowReader {
-	table := csv.NewReader(text)
-	table.Comma, table.TrimLeadingSpace = d.delimiter, d.padded
-	table.FieldsPerRecord, table.ReuseRecord = -1, true
+	var (
+		table       *csv.Reader
+		taken       *bytes.Buffer // what table has read from text, and not yet returned as rows
+		above, done int           // lines before table's first, and before taken's
+	)
+	start := func() {
+		taken, above = new(bytes.Buffer), done
+		table = csv.NewReader(io.TeeReader(text, taken))
+		table.Comma, table.TrimLeadingSpace = d.delimiter, d.padded
+		table.FieldsPerRecord, table.ReuseRecord = -1, true
+	}
+	start()
 	return func() (row, error) {
+		offset := table.InputOffset()
 		cells, err := table.Read()
 		if syntax, ok := errors.AsType[*csv.ParseError](err); ok {
+			line := above + syntax.StartLine
 			cause := fmt.Errorf("%w (if cells are never quoted, use --no-quotes)", syntax.Err)
-			if syntax.Line > syntax.StartLine {
-				cause = fmt.Errorf("in a row that runs to line %d: %w", syntax.Line, cause)
+			for ; done < line; done++ {
+				_, _ = taken.ReadBytes('\n')
 			}
-			return row{}, &RowError{Line: syntax.StartLine, Column: len(cells) + 1, Err: cause}
+			if syntax.Line > syntax.StartLine {
+				cause = fmt.Errorf("in a row that runs to line %d: %w", above+syntax.Line, cause)
+				text = io.MultiReader(taken, text)
+				start()
+			}
+			return row{}, &RowError{Line: line, Column: len(cells) + 1, Err: cause}
 		} else if err != nil {
 			return row{}, err
 		}
+		done += bytes.Count(taken.Next(int(table.InputOffset()-offset)), newline)
 		line, _ := table.FieldPos(0)
-		return row{cells, line}, nil
+		return row{cells, above + line}, nil
 	}
 }
 

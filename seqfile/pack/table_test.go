@@ -109,6 +109,33 @@ func TestImportNamesTheRowsItSkips(t *testing.T) {
 	require.Equal(t, [][2]int{{2, 1}, {4, 2}, {5, 2}}, bad)
 }
 
+func TestImportSkipsOnlyTheLineOfAnOpenQuote(t *testing.T) {
+	table, line := bytes.NewBufferString("\"Title\nid,name\n"), 3
+	var want []pair
+	var wantBad, bad []int
+	for i := range 30_000 {
+		text := fmt.Sprintf("%d,plain\n", i)
+		switch {
+		case i%7 == 0 && i < 20_000: // the last of these stays open to the end
+			text, wantBad = fmt.Sprintf("\r\n%d,\"open\n", i), append(wantBad, line+1)
+		case i%11 == 0 && i < 20_000:
+			text, wantBad = fmt.Sprintf("\n%d,5\" disk,x\"y\n", i), append(wantBad, line+1)
+		case i%5 == 0 && i < 10_000:
+			text, want = fmt.Sprintf("%d,\"a\nb\"\n", i), append(want, pair{fmt.Sprint(i), "a\nb"})
+		default:
+			want = append(want, pair{fmt.Sprint(i), "plain"})
+		}
+		table.WriteString(text)
+		line += strings.Count(text, "\n")
+	}
+	got, err := importTable(t, table.String(), pack.TableOptions{
+		SkipBadRow: func(e *pack.RowError) { bad = append(bad, e.Line) },
+	})
+	require.NoError(t, err)
+	require.True(t, slices.Equal(want, got), "got %d rows of %d", len(got), len(want))
+	require.Equal(t, wantBad, bad)
+}
+
 func TestImportSortedIsStableAndNumeric(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
 	table := bytes.NewBufferString("id,row\n")
