@@ -35,6 +35,19 @@ func TestOutputReplacesOnlyWithForce(t *testing.T) {
 	require.Equal(t, map[string]string{"by": "a=b,c", "seqfs.layout": "files"}, archive.Header.Metadata)
 }
 
+func TestReplacedOutputStaysPrivate(t *testing.T) {
+	for kind, mode := range map[string]os.FileMode{"--mapfile=false": 0o600, "--mapfile": 0o700} {
+		dir := inputTree(t, map[string]string{"t.csv": "k,v\na,b\n"})
+		args := []string{"import", dir + "/t.csv", dir + "/out", "--key=k:text", "--value=v:text", "--force", kind}
+		runWriter(t, args...)
+		require.NoError(t, os.Chmod(dir+"/out", mode))
+		runWriter(t, args...)
+		info, err := os.Stat(dir + "/out")
+		require.NoError(t, err)
+		require.Equal(t, mode, info.Mode().Perm(), kind)
+	}
+}
+
 func TestOutputFlagsAreChecked(t *testing.T) {
 	root, dir := inputTree(t, map[string]string{"a": "new"}), t.TempDir()
 	for message, flags := range map[string][]string{

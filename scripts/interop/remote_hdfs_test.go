@@ -196,7 +196,11 @@ func testHDFSWrites(t *testing.T, c testCluster) {
 		require.True(t, string(content) == c.fs(t, "-cat", file), "size %d", size)
 	}
 	require.Equal(t, "alice 644\n", c.fs(t, "-stat", "%u %a", file))
-	_, err := store.Create(file, false)
+	c.fs(t, "-chmod", "600", file)
+	private, err := store.Create(file, true)
+	writeRemote(t, private, err, "private")
+	require.Equal(t, "600\n", c.fs(t, "-stat", "%a", file))
+	_, err = store.Create(file, false)
 	require.ErrorIs(t, err, fs.ErrExist)
 
 	for _, content := range []string{"SEQ old", "SEQ new"} {

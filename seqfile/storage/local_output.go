@@ -23,6 +23,14 @@ func beside(target, name string) string {
 	return dir + name
 }
 
+// modeFor narrows mode to suit what is at target now, if anything is.
+func modeFor(target string, mode fs.FileMode) fs.FileMode {
+	if old, err := os.Lstat(target); err == nil {
+		return drafts.Narrow(mode, old)
+	}
+	return mode
+}
+
 func (local) Create(target string, replace bool) (Output, error) {
 	return (&localOutput{target: target, shownAs: target, replace: replace}).start()
 }
@@ -37,7 +45,7 @@ type localOutput struct {
 func (o *localOutput) start() (Output, error) {
 	err := o.checkTarget()
 	if err == nil {
-		o.draft, err = os.OpenFile(draftBeside(o.target), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
+		o.draft, err = os.OpenFile(draftBeside(o.target), os.O_WRONLY|os.O_CREATE|os.O_EXCL, modeFor(o.target, 0o666))
 	}
 	if err != nil {
 		return nil, outputError("create", o.shownAs, err)
@@ -126,7 +134,7 @@ func (local) CreateDir(target string, replace bool) (OutputDir, error) {
 	out := &localOutputDir{target: target, replace: replace, draft: draftBeside(target)}
 	_, err := out.checkTarget()
 	if err == nil {
-		err = os.Mkdir(out.draft, 0o777)
+		err = os.Mkdir(out.draft, modeFor(target, 0o777))
 	}
 	if err != nil {
 		return nil, outputError("create", target, err)

@@ -19,7 +19,7 @@ type draft struct {
 	isCommitted    bool
 }
 
-// newDraft checks that target may be written. It also returns the umask, and creates nothing.
+// newDraft checks that target may be written. It also returns the widest mode to give it, and creates nothing.
 func (s *store) newDraft(target string, replace, isDir bool) (*draft, fs.FileMode, error) {
 	target = path.Join("/", target)
 	mask, err := umask(s.conf)
@@ -27,10 +27,15 @@ func (s *store) newDraft(target string, replace, isDir bool) (*draft, fs.FileMod
 		return nil, 0, retry.Failure("create", s.URL(target), err)
 	}
 	d := &draft{store: s, path: beside(target, drafts.NewName()), target: target, replace: replace, isDir: isDir}
-	return d, mask, s.call("create", target, func(client *session) error {
-		_, err := d.checkTarget(client)
+	mode := fs.ModePerm &^ mask
+	err = s.call("create", target, func(client *session) error {
+		old, err := d.checkTarget(client)
+		if old != nil {
+			mode = drafts.Narrow(mode, old)
+		}
 		return err
 	})
+	return d, mode, err
 }
 
 func beside(target, name string) string { return path.Join(path.Dir(target), name) }
@@ -38,27 +43,28 @@ func beside(target, name string) string { return path.Join(path.Dir(target), nam
 // oldPath is where a replaced directory waits until the draft has its name.
 func (d *draft) oldPath() string { return d.path + ".old" }
 
-func (d *draft) checkTarget(client *session) (exists bool, err error) {
+// checkTarget returns what the draft would replace, or nil.
+func (d *draft) checkTarget(client *session) (fs.FileInfo, error) {
 	info, err := client.Stat(d.target)
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
-		return false, nil
+		return nil, nil
 	case err != nil:
-		return false, err
+		return nil, err
 	case !d.replace:
-		return true, fs.ErrExist
+		return info, fs.ErrExist
 	case !d.isDir && info.IsDir():
-		return true, errKeepDir
+		return info, errKeepDir
 	case !d.isDir:
-		return true, nil
+		return info, nil
 	case !info.IsDir():
-		return true, drafts.ErrNotMapFile
+		return info, drafts.ErrNotMapFile
 	}
 	entries, err := client.ReadDir(d.target)
 	if err != nil {
-		return true, err
+		return info, err
 	}
-	return true, drafts.CheckOnlyMapFile(entries, func(member fs.FileInfo, p []byte) error {
+	return info, drafts.CheckOnlyMapFile(entries, func(member fs.FileInfo, p []byte) error {
 		return client.read(newEntry(path.Join(d.target, member.Name()), member), p, 0)
 	})
 }
@@ -88,15 +94,15 @@ func (d *draft) Commit() error {
 // publish renames the draft. The library's rename always overwrites, so a file that another client creates between the
 // check and the rename is replaced.
 func (d *draft) publish(client *session) error {
-	exists, err := d.checkTarget(client)
+	old, err := d.checkTarget(client)
 	if err != nil {
 		return err
 	}
-	if exists && d.isDir {
+	if old != nil && d.isDir {
 		if err := client.Rename(d.target, d.oldPath()); err != nil {
 			return err
 		}
-	} else if exists {
+	} else if old != nil {
 		err := client.Remove(beside(d.target, drafts.Sidecar(path.Base(d.target))))
 		if err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return err

@@ -25,7 +25,7 @@ type output struct {
 }
 
 func (s *store) Create(target string, replace bool) (storage.Output, error) {
-	d, mask, err := s.newDraft(target, replace, false)
+	d, mode, err := s.newDraft(target, replace, false)
 	if err != nil {
 		return nil, err
 	}
@@ -35,7 +35,7 @@ func (s *store) Create(target string, replace bool) (storage.Output, error) {
 			return err
 		}
 		defer context.AfterFunc(ctx, out.session.abort)()
-		if err = out.start(0o666 &^ mask); err != nil {
+		if err = out.start(0o666 & mode); err != nil {
 			s.cluster.fail(out.session)
 		}
 		return interpret(err)
@@ -103,7 +103,7 @@ func (o *output) Discard() {
 type outputDir struct{ *draft }
 
 func (s *store) CreateDir(target string, replace bool) (storage.OutputDir, error) {
-	d, mask, err := s.newDraft(target, replace, true)
+	d, mode, err := s.newDraft(target, replace, true)
 	if err != nil {
 		return nil, err
 	}
@@ -111,7 +111,7 @@ func (s *store) CreateDir(target string, replace bool) (storage.OutputDir, error
 		if _, err := client.Stat(path.Dir(d.path)); err != nil {
 			return err
 		}
-		return client.MkdirAll(d.path, 0o777&^mask) // unlike Mkdir, it can be tried again
+		return client.MkdirAll(d.path, mode) // unlike Mkdir, it can be tried again
 	})
 	if err != nil {
 		return nil, err

@@ -27,6 +27,10 @@ func IsName(name string) bool {
 	return strings.HasPrefix(name, prefix) && strings.HasSuffix(name, suffix)
 }
 
+// Narrow returns mode without the permissions that old withholds from others, so that what replaces a private output
+// is private too.
+func Narrow(mode fs.FileMode, old fs.FileInfo) fs.FileMode { return mode & (old.Mode() | 0o700) }
+
 // Sidecar returns the base name of the file in which Hadoop keeps the checksums of the file called name.
 func Sidecar(name string) string { return "." + name + ".crc" }
 
