@@ -55,6 +55,14 @@ func (d dialect) rows(text io.Reader) rowReader {
 	}
 }
 
+type crToLF struct{ text io.Reader }
+
+func (c crToLF) Read(p []byte) (int, error) {
+	n, err := c.text.Read(p)
+	copy(p, bytes.ReplaceAll(p[:n], []byte("\r"), newline))
+	return n, err
+}
+
 func isFilled(cell string) bool { return strings.TrimSpace(cell) != "" }
 
 // quotedRows is strict about quotes, because a lenient reader lets one stray quote swallow the rows after it. For the

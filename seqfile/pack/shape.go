@@ -32,7 +32,7 @@ func findShape(head []byte, names []string, options TableOptions) (shape, error)
 		return shape{}, errors.New("the table is empty")
 	}
 	if endsLinesWithCR(head) {
-		return shape{}, errors.New("the table's lines end in CR alone: save it with LF or CRLF line ends")
+		return shape{}, errors.New("the table mixes LF with CR alone: save it with LF or CRLF line ends")
 	}
 	delimiters := []rune{'\t', ',', ';', '|'}
 	if options.Delimiter != 0 {

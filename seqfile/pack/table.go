@@ -2,6 +2,7 @@ package pack
 
 import (
 	"bufio"
+	"bytes"
 	"cmp"
 	"encoding/binary"
 	"errors"
@@ -124,6 +125,10 @@ func openTable(text io.Reader, options TableOptions) (t *table, err error) {
 	if err != nil && !errors.Is(err, io.EOF) {
 		return nil, err
 	}
+	var rows io.Reader = decoded
+	if !bytes.Contains(head, newline) { // the lines end in CR alone, as older Mac programs save them
+		head, rows = bytes.ReplaceAll(head, []byte("\r"), newline), crToLF{decoded}
+	}
 	names := make([]string, len(t.columns))
 	for i, c := range t.columns {
 		names[i] = c.name
@@ -131,7 +136,7 @@ func openTable(text io.Reader, options TableOptions) (t *table, err error) {
 	if t.shape, err = findShape(head, names, options); err != nil {
 		return nil, err
 	}
-	t.next = t.shape.rows(decoded)
+	t.next = t.shape.rows(rows)
 	return t, t.skipHeader()
 }
 

@@ -33,6 +33,7 @@ func TestImportReadsTablesAsTheyAreSaved(t *testing.T) {
 	for name, table := range map[string]string{
 		"clean":        clean,
 		"BOM and CRLF": "\ufeff" + strings.ReplaceAll(clean, "\n", "\r\n"),
+		"CR":           strings.ReplaceAll(clean, "\n", "\r"),
 		"title":        "The \"best\" name,\nid\n\n" + clean,
 		"sep line":     "sep=,\n" + clean,
 		"empty rows":   "\nid,name\n,\n1,\"Zoë; a, b\"\n  \n-2,\"two\nlines\"\n3,\n,\n\n",
@@ -75,7 +76,7 @@ func TestImportFailures(t *testing.T) {
 		want    string
 	}{
 		{"", options{}, "is empty"},
-		{"id,name,x\r1,a,b\r", options{}, "CR alone"},
+		{"id,name,x\r1,a,b\n", options{}, "CR alone"},
 		{"Title\nid;label\n", options{}, `no column is named "name": line 2 has ["id" "label"]`},
 		{"id,name,name\n", options{}, "columns 2 and 3"},
 		{"name,id\n\"a\nb\",1\nc,1.5\n", options{}, `line 4, column 2: "1.5" is not a whole number`},
