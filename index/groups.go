@@ -10,15 +10,15 @@ import (
 )
 
 // findGroups sorts the parts into groups, and settles each group's layout.
-func findGroups(parts []*source.Part, files []*seqfile.File, options layout.Options) ([]Group, []uint32, error) {
+func findGroups(src *source.Source, files []*seqfile.File, options layout.Options) ([]Group, []uint32, error) {
 	type members struct {
 		Group
 		files []*seqfile.File
 	}
 	var found []*members
 	numbers := map[Group]uint32{}
-	partGroups := make([]uint32, len(parts))
-	for i, part := range parts {
+	partGroups := make([]uint32, len(src.Parts))
+	for i, part := range src.Parts {
 		group := Group{Dir: part.Dir(), Spec: layout.SpecFor(&files[i].Header, options)}
 		number, ok := numbers[group]
 		if !ok {
@@ -30,7 +30,7 @@ func findGroups(parts []*source.Part, files []*seqfile.File, options layout.Opti
 
 	groups, err := parallel.Collect(parallel.Requests, found, func(m *members) (_ Group, err error) {
 		if m.Spec.Kind == "" {
-			m.Spec.Kind, err = layout.Guess(m.Spec, m.files)
+			m.Spec.Kind, err = layout.Guess(m.Spec, m.files, src.Options.Salvage)
 		} else if err = m.Spec.Check(); err != nil {
 			err = fmt.Errorf("%s: header: %w", m.files[0].Name, err)
 		}

@@ -3,10 +3,7 @@ package index
 import (
 	"crypto/sha256"
 	"fmt"
-	"os"
 	"slices"
-
-	"golang.org/x/sys/unix"
 
 	"seqfs/index/layout"
 	"seqfs/internal/scratch"
@@ -38,7 +35,11 @@ func Open(src *source.Source, options Options) (*Index, error) {
 	} else if err := checkReplaceable(path); err != nil {
 		return nil, err
 	}
-	if x, err := load(path, src, fingerprint); err == nil {
+	load := mapFile
+	if options.Path != "" {
+		load = copyFile
+	}
+	if x, err := openStored(load, path, src, fingerprint); err == nil {
 		if len(x.Losses) == 0 { // the source may have been mended without a trace in the fingerprint
 			markUsed(path, options)
 			return x, nil
@@ -54,13 +55,13 @@ func Open(src *source.Source, options Options) (*Index, error) {
 	if storeErr == nil {
 		storeErr = store(path, built.Items, options)
 	}
-	if storeErr == nil {
+	if storeErr == nil && options.Path == "" {
 		// The stored copy costs no memory of ours. Another process may already have replaced it, though.
-		if x, err := load(path, src, fingerprint); err == nil {
+		if x, err := openStored(mapFile, path, src, fingerprint); err == nil {
 			built.Release()
 			return x, nil
 		}
-	} else if options.Path != "" {
+	} else if storeErr != nil && options.Path != "" {
 		built.Release()
 		return nil, storeErr
 	}
@@ -69,7 +70,9 @@ func Open(src *source.Source, options Options) (*Index, error) {
 		built.Release()
 		return nil, err
 	}
-	x.StoreErr, x.release = storeErr, built.Release
+	if x.StoreErr, x.release = storeErr, built.Release; storeErr == nil {
+		x.Path = path
+	}
 	return x, nil
 }
 
@@ -102,29 +105,4 @@ func fingerprintOf(src *source.Source, options Options) (sum [32]byte, err error
 // describe spells out the options that shape an index.
 func describe(src *source.Source, options Options) string {
 	return fmt.Sprintf("%#v %q %t", options.Layout, src.Options.Include, src.Options.Salvage)
-}
-
-// load maps a stored index. Indexes are replaced by renaming, so a mapped one never changes.
-func load(path string, src *source.Source, fingerprint [32]byte) (*Index, error) {
-	f, err := os.Open(path)
-	if err != nil {
-		return nil, err
-	}
-	defer f.Close()
-	info, err := f.Stat()
-	if err != nil {
-		return nil, err
-	}
-	data, err := unix.Mmap(int(f.Fd()), 0, int(info.Size()), unix.PROT_READ, unix.MAP_SHARED)
-	if err != nil {
-		return nil, err
-	}
-	unmap := func() { _ = unix.Munmap(data) }
-	x, err := newIndex(src, data, fingerprint)
-	if err != nil {
-		unmap()
-		return nil, err
-	}
-	x.Path, x.release = path, unmap
-	return x, nil
 }

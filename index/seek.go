@@ -27,7 +27,7 @@ func Seek(
 	if err != nil {
 		return false, err
 	}
-	groups, partGroups, err := findGroups(src.Parts, files, options)
+	groups, partGroups, err := findGroups(src, files, options)
 	if err != nil {
 		return false, err
 	}

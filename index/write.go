@@ -25,7 +25,7 @@ func build(out *scratch.Buffer, src *source.Source, options Options, fingerprint
 	for i, f := range files {
 		b.partNumbers[f] = i
 	}
-	if b.Groups, b.PartGroups, err = findGroups(src.Parts, files, options.Layout); err != nil {
+	if b.Groups, b.PartGroups, err = findGroups(src, files, options.Layout); err != nil {
 		return err
 	}
 	if b.layouts, err = layoutsOf(b.Groups); err != nil {

@@ -113,6 +113,15 @@ func (b *Block) Footprint() (heap, disk int) {
 	return heap, disk
 }
 
+// KeepOnlyValues frees all that Values does not need. Only Values, Footprint and Release work afterwards.
+func (b *Block) KeepOnlyValues() {
+	b.records.Release()
+	b.keyBuffer.Release()
+	if len(b.valueBuffer.Items) > 0 { // else the values lie among the keys
+		b.keys = nil
+	}
+}
+
 // Release recycles the block's memory, which ends the life of its records.
 func (b *Block) Release() {
 	b.records.Release()

@@ -1,7 +1,6 @@
 package seqfile
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 )
@@ -50,29 +49,4 @@ func (l Loss) String() string {
 
 func (f *File) damage(offset int64, cause Cause, format string, args ...any) error {
 	return &DamageError{Part: f.Name, Offset: offset, Cause: cause, Detail: fmt.Sprintf(format, args...)}
-}
-
-// assess finds where damage ends, and looks around it for a better cause than the parser could see.
-func (f *File) assess(damage DamageError) (Loss, error) {
-	// Real data rarely ends in this many zeros; a file system that lost its last writes leaves them.
-	const zeroTailSize = 32
-
-	end, err := f.NextSync(damage.Offset + 1)
-	if err != nil {
-		return Loss{}, err
-	}
-	head := make([]byte, min(int64(len(magic)+1), end-damage.Offset))
-	tail := make([]byte, min(zeroTailSize, end-damage.Offset))
-	if err := errors.Join(f.readAt(head, damage.Offset), f.readAt(tail, end-int64(len(tail)))); err != nil {
-		return Loss{}, err
-	}
-	switch {
-	case isMagic(head):
-		damage.Cause, damage.Detail = Joined, "a second header starts here"
-	case end == f.Size && len(tail) >= 8 && len(bytes.Trim(tail, "\x00")) == 0:
-		damage.Cause, damage.Detail = ZeroTail, "the file ends in zeros, as after a crash"
-	case end < f.Size && damage.Cause == CutShort:
-		damage.Cause, damage.Detail = BadLength, "a length reaches past the end of the file"
-	}
-	return Loss{damage, end}, nil
 }

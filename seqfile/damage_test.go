@@ -200,6 +200,37 @@ func TestSalvageKeepsAllButTheDamagedStretches(t *testing.T) {
 	}
 }
 
+func TestSalvageReadsOnIntoJoinedFiles(t *testing.T) {
+	pairs := numberedPairs(90)
+	for _, compression := range archive.Compressions {
+		format := archive.Format{Compression: compression, BlockSize: 300}
+		first, second, third := format.Bytes(t, pairs[:30]), format.Bytes(t, pairs[30:60]), format.Bytes(t, pairs[60:])
+		header := int64(len(format.Bytes(t, nil)))
+		got, losses := salvage(t, slices.Concat(first, second, third))
+		require.Equal(t, pairs, got)
+		require.Len(t, losses, 2)
+		require.Equal(t, [2]int64{int64(len(first)), int64(len(first)) + header}, [2]int64{losses[0].Offset, losses[0].End})
+
+		format.Binary = true
+		unlike := slices.Concat(first, format.Bytes(t, pairs[30:]))
+		got, losses = salvage(t, unlike)
+		require.Equal(t, pairs[:30], got)
+		require.EqualValues(t, len(unlike), losses[0].End)
+	}
+}
+
+func TestAnUncheckedLengthCannotEmptyAValue(t *testing.T) {
+	pairs := []archive.Pair{{Key: "a", Value: string(noise(1 << 16))}}
+	data := archive.Format{Compression: seqfile.PerRecord, Binary: true}.Bytes(t, pairs)
+	data[bytes.Index(data, []byte(pairs[0].Value[:8]))-3] ^= 1 // deflate stores noise as it is, and so its length too
+	f, err := open(data)
+	require.NoError(t, err)
+	sizesOnly := seqfile.ScanOptions{SkipValues: func(*seqfile.File) bool { return true }}
+	for _, err = range seqfile.Scan([]*seqfile.File{f}, sizesOnly, func(*seqfile.Block) (int, error) { return 0, nil }) {
+	}
+	require.ErrorIs(t, err, seqfile.ErrDamaged)
+}
+
 func TestSalvageKeepsTheRecordsBeforeABadValue(t *testing.T) {
 	pairs := numberedPairs(10)
 	data := archive.Format{Compression: seqfile.PerRecord}.Bytes(t, pairs)

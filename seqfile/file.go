@@ -73,12 +73,14 @@ func (f *File) Close() error {
 }
 
 // NextSync returns the offset of the first sync at or after offset, or the file's size if there is none.
-func (f *File) NextSync(offset int64) (int64, error) {
+func (f *File) NextSync(offset int64) (int64, error) { return f.nextSync(f.Header.Marker, offset) }
+
+func (f *File) nextSync(marker [16]byte, offset int64) (int64, error) {
 	if f.Header.Version < 2 {
 		return f.Size, nil
 	}
 	const stride = 128 << 10
-	sync := append([]byte{0xff, 0xff, 0xff, 0xff}, f.Header.Marker[:]...)
+	sync := append([]byte{0xff, 0xff, 0xff, 0xff}, marker[:]...)
 	buffer := make([]byte, min(stride+syncSize, f.Size))
 	for offset = max(offset, f.Header.Size); offset <= f.Size-syncSize; offset += stride {
 		chunk := buffer[:min(int64(len(buffer)), f.Size-offset)]

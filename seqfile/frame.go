@@ -51,7 +51,7 @@ func (w *window) skipSyncs() (found bool) {
 		if escape := w.peek(4); escape == nil || int32(binary.BigEndian.Uint32(escape)) != syncEscape {
 			break
 		}
-		if sync := w.take(syncSize); sync != nil && [16]byte(sync[4:]) != w.file.Header.Marker {
+		if sync := w.take(syncSize); sync != nil && w.marker != nil && [16]byte(sync[4:]) != *w.marker {
 			w.fail(WrongMarker, "it differs from the header's")
 		}
 		found = true

@@ -1,6 +1,7 @@
 package seqfile
 
 import (
+	"cmp"
 	"fmt"
 	"iter"
 )
@@ -19,7 +20,7 @@ func (f *File) RecordsFrom(offset int64) iter.Seq2[Record, error] {
 			yield(Record{}, fmt.Errorf("%s: offset %d is outside the body", f.Name, offset))
 			return
 		}
-		w := f.window(offset, f.Size, headerReadSize)
+		w := f.section(offset, f.Size).window(headerReadSize)
 		err := w.eachBlock(true, func(b *Block, _ bool) bool { return b.each(yield) })
 		if err != nil {
 			yield(Record{}, err)
@@ -47,16 +48,24 @@ func (f *File) Split(start, end int64) iter.Seq2[Record, error] {
 }
 
 // Sample passes the file's blocks to visit, one by one, until visit returns false. It leaves values of more than 8 MiB
-// unread, and tells visit whether a block has its values.
-func (f *File) Sample(visit func(b *Block, hasValues bool) bool) error {
-	w := f.window(f.Header.Size, f.Size, headerReadSize)
-	return w.eachBlock(false, visit)
+// unread, and tells visit whether a block has its values. It goes on after damage, and returns the first that it met.
+func (f *File) Sample(visit func(b *Block, hasValues bool) bool) (damage error) {
+	note := func(loss Loss) { damage = cmp.Or[error](damage, &loss.DamageError) }
+	for rest := f.body(); ; {
+		err := rest.window(headerReadSize).eachBlock(false, visit)
+		if err == nil {
+			return damage
+		}
+		if err := rest.passOver(err, note); err != nil {
+			return err
+		}
+	}
 }
 
 func (f *File) records(start, end int64) iter.Seq2[Record, error] {
 	return func(yield func(Record, error) bool) {
 		keep := func(b *Block) (*Block, error) { return b, nil }
-		scan([]section{{f, start, end}}, ScanOptions{}, keep, func(b *Block, err error) bool {
+		scan([]section{f.section(start, end)}, ScanOptions{}, keep, func(b *Block, err error) bool {
 			if err != nil {
 				return yield(Record{}, err)
 			}

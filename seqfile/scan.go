@@ -1,7 +1,6 @@
 package seqfile
 
 import (
-	"errors"
 	"iter"
 
 	"seqfs/internal/parallel"
@@ -22,39 +21,29 @@ type ScanOptions struct {
 // after the error.
 func Scan[T any](files []*File, options ScanOptions, work func(*Block) (T, error)) iter.Seq2[T, error] {
 	return func(yield func(T, error) bool) {
+		if len(files) == 0 {
+			return
+		}
 		sections := make([]section, len(files))
 		for i, f := range files {
-			sections[i] = section{f, f.Header.Size, f.Size}
+			sections[i] = f.body()
 		}
 		scan(sections, options, work, yield)
 	}
 }
 
-// A section is a range of a file that starts at a record or a sync.
-type section struct {
-	file       *File
-	start, end int64
-}
-
 func scan[T any](sections []section, options ScanOptions, work func(*Block) (T, error), yield func(T, error) bool) {
 	for {
 		at, err := scanToError(sections, options, work, yield)
-		if damage, ok := errors.AsType[*DamageError](err); ok {
-			var loss Loss
-			if loss, err = sections[at].file.assess(*damage); err == nil && options.Salvage != nil {
-				options.Salvage(loss)
-				sections = sections[at:]
-				sections[0].start = loss.End
-				continue
-			} else if err == nil {
-				err = &loss.DamageError
-			}
+		if err == nil {
+			return
 		}
-		if err != nil {
+		sections = sections[at:]
+		if err := sections[0].passOver(err, options.Salvage); err != nil {
 			var none T
 			yield(none, err)
+			return
 		}
-		return
 	}
 }
 
@@ -122,7 +111,7 @@ func scanToError[T any](
 // far away would otherwise charge a round trip for every small part.
 func frames[T any](sections []section) iter.Seq2[*step[T], error] {
 	open := func(s section) (*window, error) {
-		w := s.file.window(s.start, s.end, firstReadSize)
+		w := s.window(firstReadSize)
 		w.peek(min(1, w.remaining()))
 		return w, nil
 	}

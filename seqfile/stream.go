@@ -97,5 +97,5 @@ func (d *decoder) plainSize(stored []byte) (int, bool) {
 		return 0, false // a full decode will meet the error again, and explain it
 	}
 	size, ok := d.file.valueType.SerializedSize(head[:])
-	return size, ok && size <= MaxValueSize
+	return size, ok && size >= len(head) && size <= MaxValueSize
 }

@@ -23,6 +23,7 @@ type window struct {
 	taken    int
 	item     int64 // where the record or block being parsed starts, for damage reports
 	readSize int
+	marker   *[16]byte // what syncs must hold; nil where a checksum vouches for them
 	err      error
 }
 
@@ -58,7 +59,7 @@ func (w *window) fill(n int) {
 // has fails unless n more bytes exist.
 func (w *window) has(n int) bool {
 	if n > w.remaining() {
-		w.fail(CutShort, "%d more bytes are needed", n-w.remaining())
+		w.fail(CutShort, "it needs at least %d bytes, and the file has %d", w.position()+int64(n), w.end)
 	}
 	return w.err == nil
 }

@@ -2,6 +2,7 @@ package view
 
 import (
 	"container/list"
+	"errors"
 	"sync"
 	"time"
 
@@ -15,18 +16,18 @@ const (
 	entryOverhead = 512
 
 	// A page too large for memory lives in a temporary file. Those are dear to make again, so they give way only to
-	// each other: beyond maxSpooled of them, or beyond spoolBudget bytes once their reader has gone quiet.
-	maxSpooled  = 32
-	spoolBudget = 1 << 30
-	spoolGrace  = 5 * time.Second
+	// each other: beyond maxSpooled of them, or beyond the budget once their reader has gone quiet.
+	maxSpooled = 32
+	spoolGrace = 5 * time.Second
 )
 
 // A cache holds decoded pages within a budget of bytes, which also covers the decodes in progress. Readers that miss
 // the same block share one decode. A single page may exceed the budget, but only alone.
 type cache struct {
-	index  *index.Index
-	budget int
-	ahead  *readAhead
+	index    *index.Index
+	budget   int
+	ahead    *readAhead
+	overflow *overflow
 
 	mu      sync.Mutex
 	room    sync.Cond // signalled when memory may have become free
@@ -55,7 +56,7 @@ type entry struct {
 
 func newCache(x *index.Index, budget int) *cache {
 	c := &cache{index: x, budget: budget, entries: map[index.Block]*entry{}, queued: map[index.Block]bool{}}
-	c.room.L = &c.mu
+	c.room.L, c.overflow = &c.mu, newOverflow(x, budget)
 	c.ahead = startReadAhead(c)
 	return c
 }
@@ -112,7 +113,14 @@ func (c *cache) pin(block index.Block) (e *entry, isNew bool) {
 }
 
 func (c *cache) load(e *entry) {
-	e.err = parallel.Guard(func() (err error) { e.page, err = c.index.ReadPage(e.block); return err })
+	read := func() (err error) { e.page, err = c.index.ReadPage(e.block); return err }
+	if e.err = parallel.Guard(read); errors.As(e.err, new(scratch.SpaceError)) {
+		c.evictAll(&c.spooled) // they may be what fills TMPDIR
+		e.err = parallel.Guard(read)
+	}
+	if e.err == nil {
+		c.overflow.offer(e.block, e.page.Bytes)
+	}
 
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -156,7 +164,7 @@ func (c *cache) queueOf(e *entry) *list.List {
 func (c *cache) trimSpooled() {
 	for c.spooled.Len() > 0 {
 		quiet := time.Since(c.spooled.Front().Value.(*entry).idleSince) > spoolGrace
-		if c.spooled.Len() < maxSpooled && (c.disk <= spoolBudget || !quiet) {
+		if c.spooled.Len() < maxSpooled && (c.disk <= c.budget || !quiet) {
 			return
 		}
 		c.evict(&c.spooled)
@@ -171,13 +179,17 @@ func (c *cache) evict(queue *list.List) {
 	e.page.Release()
 }
 
-func (c *cache) close() {
-	c.ahead.stop()
+func (c *cache) evictAll(queue *list.List) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	for _, queue := range []*list.List{&c.idle, &c.spooled} {
-		for queue.Len() > 0 {
-			c.evict(queue)
-		}
+	for queue.Len() > 0 {
+		c.evict(queue)
 	}
+}
+
+func (c *cache) close() {
+	c.ahead.stop()
+	c.evictAll(&c.idle)
+	c.evictAll(&c.spooled)
+	c.overflow.close()
 }

@@ -6,6 +6,7 @@ import (
 
 	"seqfs/index"
 	"seqfs/index/layout"
+	"seqfs/internal/scratch"
 )
 
 // spanLookahead is how many spans ahead of a reader the blocks are decoded, when its spans are scattered.
@@ -64,11 +65,10 @@ func (v *View) KeyDir(key string) (ID, bool) {
 	return v.Lookup(ByKey, string(name))
 }
 
-// eachSpan visits the bytes of each span from c on, for as long as they are wanted. It holds one page at a time,
-// so readers that wait for room in the cache cannot wait for each other.
-func (v *View) eachSpan(c index.Cursor, wanted func(*index.Cursor) bool, visit func(*index.Cursor, []byte) error) (err error) {
-	var held *entry
-	defer func() { v.cache.release(held) }()
+// eachSpan visits the bytes of each span from c on, for as long as they are wanted.
+func (v *View) eachSpan(c index.Cursor, wanted func(*index.Cursor) bool, visit func(*index.Cursor, []byte) error) error {
+	r := spanReader{cache: v.cache}
+	defer r.release()
 	scout, lead := c, 0
 	for ; c.Valid() && wanted(&c); c.Next() {
 		for lead--; lead < spanLookahead && scout.Valid() && wanted(&scout); lead++ {
@@ -77,24 +77,48 @@ func (v *View) eachSpan(c index.Cursor, wanted func(*index.Cursor) bool, visit f
 				v.cache.prefetch(scout.Block)
 			}
 		}
-		var span []byte
-		if c.Size() > 0 {
-			if held == nil || held.block != c.Block {
-				v.cache.release(held)
-				if held, err = v.cache.acquire(c.Block); err != nil {
-					return err
-				}
-			}
-			if c.Start > c.End || int(c.End) > len(held.page.Bytes) {
-				return index.ErrInvalid
-			}
-			span = held.page.Bytes[c.Start:c.End]
+		span, err := r.read(c.Span)
+		if err != nil {
+			return err
 		}
 		if err := visit(&c, span); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// A spanReader holds one page at a time, so readers that wait for room in the cache cannot wait for each other.
+type spanReader struct {
+	cache  *cache
+	held   *entry
+	buffer []byte
+}
+
+// read returns bytes that are valid until the next call.
+func (r *spanReader) read(span index.Span) (_ []byte, err error) {
+	_, pageSize := r.cache.index.BlockSizes(span.Block)
+	switch {
+	case span.Size() == 0:
+		return nil, nil
+	case span.Start > span.End || int(span.End) > pageSize:
+		return nil, index.ErrInvalid
+	case r.held != nil && r.held.block == span.Block:
+	case span.Size() <= scratch.HeapLimit && r.cache.overflow.has(span.Block):
+		r.buffer, err = r.cache.overflow.read(r.buffer, span, pageSize)
+		return r.buffer, err
+	default:
+		r.release()
+		if r.held, err = r.cache.acquire(span.Block); err != nil {
+			return nil, err
+		}
+	}
+	return r.held.page.Bytes[span.Start:span.End], nil
+}
+
+func (r *spanReader) release() {
+	r.cache.release(r.held)
+	r.held = nil
 }
 
 // Stats says what a view has done so far.

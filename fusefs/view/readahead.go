@@ -65,7 +65,7 @@ func (c *cache) prefetch(block index.Block) {
 }
 
 func (c *cache) request(block index.Block) {
-	if c.entries[block] == nil && !c.queued[block] {
+	if c.entries[block] == nil && !c.queued[block] && !c.overflow.has(block) {
 		select {
 		case c.ahead.queue <- block:
 			c.queued[block] = true

@@ -213,13 +213,20 @@ func (v *View) listKeyEntries(from Position, yield func(Entry) bool) {
 	}
 }
 
-// Walk yields every file at or below id, with its path as it was packed. It does not descend into by-key, and below
-// by-key/K it gives the paths of the main tree.
+// Walk yields every file at or below id, with its path as it was packed. It does not descend into by-key.
 func (v *View) Walk(id ID) iter.Seq2[string, ID] {
 	return func(yield func(string, ID) bool) {
-		if id != ByKey {
-			v.walk(id, v.path(id.node(), v.Index.PackedName), yield)
+		if id == ByKey {
+			return
 		}
+		path := v.path(id.node(), v.Index.PackedName)
+		if id.key() != index.AllKeys {
+			for key := range v.Index.KeysFrom(id.key()) {
+				path = strings.TrimSuffix(index.ByKey+"/"+string(key.Name())+"/"+path, "/")
+				break
+			}
+		}
+		v.walk(id, path, yield)
 	}
 }
 

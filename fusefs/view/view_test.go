@@ -124,6 +124,21 @@ func TestASequentialReadDecodesEachBlockOnce(t *testing.T) {
 	require.EqualValues(t, v.Index.Blocks(), v.Stats().Decoded)
 }
 
+func TestInterleavedFilesDecodeEachBlockTwice(t *testing.T) {
+	const hosts = 100
+	var pairs []archive.Pair
+	want := map[string]string{}
+	for i := range 200 * hosts {
+		name, line := fmt.Sprint(i%hosts, ".log"), fmt.Sprint("line ", i)
+		pairs = append(pairs, archive.Pair{Key: name + "\tk", Value: line})
+		want[name] += "k\t" + line + "\n"
+	}
+	path := archive.Format{Compression: seqfile.PerBlock, BlockSize: 4000}.Temp(t, pairs)
+	v := openView(t, path, layout.Options{}, view.Options{CacheSize: 32 << 10})
+	require.Equal(t, want, readTree(t, v, view.Root))
+	require.Less(t, v.Stats().Decoded, 3*int64(v.Index.Blocks()))
+}
+
 func TestALargeValueIsDecodedOnceWhateverTheCache(t *testing.T) {
 	content := make([]byte, 40<<20)
 	for i := range content {

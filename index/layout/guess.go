@@ -2,6 +2,7 @@ package layout
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"regexp"
 
@@ -31,14 +32,15 @@ type observation struct {
 	nul       bool
 }
 
-// Guess returns the Kind that suits the first records of a group's files.
-func Guess(spec Spec, files []*seqfile.File) (Kind, error) {
+// Guess returns the Kind that suits the first records of a group's files. Damage is passed over, but if it leaves
+// nothing to guess from, it is an error unless salvage is set.
+func Guess(spec Spec, files []*seqfile.File, salvage bool) (Kind, error) {
 	l, err := New(spec)
 	if err != nil {
 		return "", err
 	}
 	sample, err := l.observe(files)
-	if err != nil {
+	if err != nil && (!salvage || !errors.Is(err, seqfile.ErrDamaged)) {
 		return "", err
 	}
 	uses := map[string]int{}
@@ -71,8 +73,8 @@ func Guess(spec Spec, files []*seqfile.File) (Kind, error) {
 	return Records, nil
 }
 
-// observe samples the files. It passes over damage, which the scan will meet and explain.
 func (l *Layout) observe(files []*seqfile.File) (sample []observation, err error) {
+	var damage error
 	var keyText, valueText []byte
 	size := 0
 	wantMore := func() bool { return len(sample) < sampleRecords && size < sampleBytes }
@@ -93,9 +95,14 @@ func (l *Layout) observe(files []*seqfile.File) (sample []observation, err error
 		return wantMore()
 	}
 	for i := 0; i < len(files) && wantMore(); i++ {
-		if err := files[i].Sample(visit); err != nil && !errors.Is(err, seqfile.ErrDamaged) {
+		if err := files[i].Sample(visit); errors.Is(err, seqfile.ErrDamaged) {
+			damage = cmp.Or(damage, err)
+		} else if err != nil {
 			return nil, err
 		}
+	}
+	if len(sample) == 0 {
+		return nil, damage
 	}
 	return sample, nil
 }

@@ -16,7 +16,7 @@ import (
 )
 
 func guess(t *testing.T, f *seqfile.File) Kind {
-	kind, err := Guess(SpecFor(&f.Header, Options{}), []*seqfile.File{f})
+	kind, err := Guess(SpecFor(&f.Header, Options{}), []*seqfile.File{f}, false)
 	require.NoError(t, err)
 	return kind
 }

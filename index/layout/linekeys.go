@@ -13,6 +13,9 @@ import (
 	"seqfs/seqfile"
 )
 
+// maxLineMatches bounds memory: the regexp package returns all of a line's matches at once.
+const maxLineMatches = 1_000_000
+
 // LineKeys takes keys from each line of the tree instead of from the stored keys. The zero value takes none.
 type LineKeys struct {
 	Regex     string // every match gives a key: its first group, or itself if the pattern has no group
@@ -67,6 +70,9 @@ func (w *walker) placeLines(start, end int) error {
 		// Neither a byte-order mark nor a carriage return is part of a key.
 		line := bytes.TrimSuffix(bytes.TrimPrefix(page[start:next-1], []byte("\ufeff")), []byte("\r"))
 		w.lineKeys = w.finder.appendKeys(w.lineKeys[:0], line)
+		if len(w.lineKeys) > maxLineMatches {
+			return fmt.Errorf("the pattern matches one line more than %d times", maxLineMatches)
+		}
 		for _, key := range w.lineKeys {
 			if len(key) > seqfile.MaxKeySize {
 				return fmt.Errorf("a line has a key of %d bytes; the limit is %d", len(key), seqfile.MaxKeySize)
@@ -109,10 +115,9 @@ func (f regexFinder) skip(text []byte) int { return bytes.Index(text, f.literal)
 
 func (f regexFinder) appendKeys(keys [][]byte, line []byte) [][]byte {
 	group := 2 * min(1, f.pattern.NumSubexp())
-	for _, match := range f.pattern.FindAllSubmatchIndex(line, -1) {
-		if match[group] >= 0 {
-			keys = append(keys, line[match[group]:match[group+1]])
-		}
+	for _, match := range f.pattern.FindAllSubmatchIndex(line, maxLineMatches+1) {
+		// A group that took no part is from -1 to -1, and gives an empty key.
+		keys = append(keys, line[max(match[group], 0):max(match[group+1], 0)])
 	}
 	return keys
 }

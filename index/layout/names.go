@@ -12,8 +12,8 @@ import (
 const (
 	// MaxNameSize is the longest name in the tree, as on most file systems.
 	MaxNameSize = 255
-	// MaxDepth is the most components that a stored path may have.
-	MaxDepth = 1000
+	// maxDepth is the most components that a stored path may have.
+	maxDepth = 1000
 
 	maxExtensionSize = 32
 )
@@ -25,8 +25,8 @@ func (l *Layout) AppendCleanPath(dst, stored []byte) ([]byte, error) {
 		if isVoid(component) {
 			continue
 		}
-		if depth++; depth > MaxDepth {
-			return nil, fmt.Errorf("its path has more than %d components", MaxDepth)
+		if depth++; depth > maxDepth {
+			return nil, fmt.Errorf("its path has more than %d components", maxDepth)
 		} else if depth > 1 {
 			dst = append(dst, '/')
 		}
@@ -98,11 +98,13 @@ func AppendKeyName(dst, key []byte) (name []byte, shortened bool) {
 	start := len(dst)
 	dots := string(key) == "." || string(key) == ".."
 	for len(key) > 0 {
+		if c := key[0]; c > '/' && c < 0x7f { // most keys have only these
+			dst, key = append(dst, c), key[1:]
+			continue
+		}
 		r, size := utf8.DecodeRune(key)
 		if dots || r == '%' || r == '/' || isControl(r) || r == utf8.RuneError && size == 1 {
 			dst = append(dst, '%', hex[key[0]>>4], hex[key[0]&15])
-		} else if size == 1 {
-			dst = append(dst, key[0])
 		} else {
 			dst = append(dst, key[:size]...)
 		}

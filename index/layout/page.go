@@ -56,6 +56,7 @@ func (p Page) Release() { p.owner.Release() }
 // Render makes the page of a block, and takes over the duty to release the block.
 func (l *Layout) Render(b *seqfile.Block) (Page, error) {
 	if l.inPlace() {
+		b.KeepOnlyValues()
 		return Page{b.Values(), b}, nil
 	}
 	defer b.Release()

@@ -85,7 +85,7 @@ func (s *Slice[T]) move(capacity int) error {
 		if next.file != s.file {
 			_ = next.file.Close()
 		}
-		return fmt.Errorf("temporary space in %s: %w", os.TempDir(), err)
+		return SpaceError{fmt.Errorf("temporary space in %s: %w", os.TempDir(), err)}
 	}
 	next.Items = unsafe.Slice((*T)(unsafe.Pointer(&next.memory[0])), len(next.memory)/itemSize)[:len(s.Items)]
 	if s.file != nil {
@@ -135,7 +135,7 @@ func (b *Buffer) Write(p []byte) (int, error) {
 	return len(p), nil
 }
 
-// A SpaceError is the failure of a Buffer to grow, as opposed to a failure of the reader that fills it.
+// A SpaceError is the failure of a Slice to grow.
 type SpaceError struct{ error }
 
 func (e SpaceError) Unwrap() error { return e.error }
@@ -144,7 +144,7 @@ func (e SpaceError) Unwrap() error { return e.error }
 func (b *Buffer) ReadFrom(r io.Reader) (total int64, err error) {
 	for err == nil {
 		if err := b.Grow(1); err != nil {
-			return total, SpaceError{err}
+			return total, err
 		}
 		var n int
 		n, err = r.Read(b.Items[len(b.Items):cap(b.Items)])

@@ -31,24 +31,24 @@ type filePool struct {
 	store storage.Store
 
 	mu     sync.Mutex
-	open   map[string]*openFile
+	open   map[storage.Entry]*openFile
 	recent list.List // of the files in open, latest first
 }
 
 type openFile struct {
 	storage.File
-	path  string
+	entry storage.Entry
 	users int // readers, and the pool while it lists the file
 	place *list.Element
 }
 
 func newFilePool(store storage.Store) *filePool {
-	return &filePool{store: store, open: map[string]*openFile{}}
+	return &filePool{store: store, open: map[storage.Entry]*openFile{}}
 }
 
 func (p *filePool) acquire(entry storage.Entry) (*openFile, error) {
 	p.mu.Lock()
-	if f := p.open[entry.Path]; f != nil {
+	if f := p.open[entry]; f != nil {
 		f.users++
 		p.recent.MoveToFront(f.place)
 		p.mu.Unlock()
@@ -60,11 +60,11 @@ func (p *filePool) acquire(entry storage.Entry) (*openFile, error) {
 	if err != nil {
 		return nil, err
 	}
-	f := &openFile{File: file, path: entry.Path, users: 1}
+	f := &openFile{File: file, entry: entry, users: 1}
 	p.mu.Lock()
-	if p.open[f.path] == nil { // else another reader was quicker, and this copy serves one read
+	if p.open[entry] == nil { // else another reader was quicker, and this copy serves one read
 		f.users++
-		p.open[f.path], f.place = f, p.recent.PushFront(f)
+		p.open[entry], f.place = f, p.recent.PushFront(f)
 	}
 	p.mu.Unlock()
 	p.trim(maxOpenFiles)
@@ -89,7 +89,7 @@ func (p *filePool) trim(keep int) {
 			return
 		}
 		oldest := p.recent.Remove(p.recent.Back()).(*openFile)
-		delete(p.open, oldest.path)
+		delete(p.open, oldest.entry)
 		p.mu.Unlock()
 		p.release(oldest)
 	}

@@ -75,6 +75,9 @@ func (s *Source) ReadHeaders() error {
 	}
 	failures, err := parallel.Collect(parallel.Requests, s.Parts, func(p *Part) (error, error) {
 		_, err := p.File()
+		if errors.Is(err, storage.ErrChanged) {
+			err = cmp.Or(s.otherFormat(p.Entry.Path), err)
+		}
 		if s.isDir && errors.Is(err, seqfile.ErrFormat) || s.Options.Salvage && errors.Is(err, seqfile.ErrDamaged) {
 			return err, nil
 		}
@@ -98,6 +101,23 @@ func (s *Source) ReadHeaders() error {
 	return s.needParts()
 }
 
+// otherFormat returns ErrFormat if a file that keeps changing is no SequenceFile, such as a log beside the parts.
+func (s *Source) otherFormat(path string) error {
+	const attempts = 10
+	for range attempts {
+		file, err := s.Store().Stat(path)
+		if err == nil {
+			_, err = s.open(file)
+		}
+		if errors.Is(err, seqfile.ErrFormat) {
+			return err
+		} else if !errors.Is(err, storage.ErrChanged) {
+			break
+		}
+	}
+	return nil
+}
+
 // Skip does what ReadHeaders once did for the same listing, given the Skipped that it left, and opens no file.
 func (s *Source) Skip(skipped []Skip) {
 	paths := map[string]bool{}
@@ -112,7 +132,7 @@ func (s *Source) needParts() error {
 	case len(s.Parts) > 0:
 		return nil
 	case len(s.Losses) > 0:
-		return &s.Losses[0].DamageError
+		return fmt.Errorf("nothing can be salvaged from %w: %s", seqfile.ErrDamaged, &s.Losses[0].DamageError)
 	case len(s.Skipped) > 0:
 		return fmt.Errorf("%s: no SequenceFile found; %d skipped, such as %s: %s",
 			s.name, len(s.Skipped), s.Skipped[0].Path, s.Skipped[0].Reason)
