@@ -34,8 +34,9 @@ type Options struct {
 
 // A Server serves one mount.
 type Server struct {
-	dir  string
-	done chan struct{}
+	dir    string
+	device int // the minor number, which no other FUSE mount has while this one is served
+	done   chan struct{}
 }
 
 // Mount mounts a view on an empty directory, and returns once the mount answers.
@@ -82,7 +83,10 @@ func Mount(v *view.View, dir string, options Options) (*Server, error) {
 		a.pusher.stop()
 	}()
 	if err := server.WaitMount(); err != nil {
-		return nil, errors.Join(fmt.Errorf("mounting on %s: %w", dir, err), s.Detach())
+		return nil, errors.Join(fmt.Errorf("mounting on %s: %w", dir, err), unmount(dir, true))
+	}
+	if mount, _ := mountAt(dir); mount != nil { // else Detach will say what is wrong
+		s.device = mount.Minor
 	}
 	return s, nil
 }
@@ -91,7 +95,16 @@ func Mount(v *view.View, dir string, options Options) (*Server, error) {
 func (s *Server) Done() <-chan struct{} { return s.done }
 
 // Detach takes the mount out of the tree even if it is busy. Files that are open stay readable until they are closed.
-func (s *Server) Detach() error { return unmount(s.dir, true) }
+func (s *Server) Detach() error {
+	mount, err := mountAt(s.dir)
+	if err != nil {
+		return err
+	}
+	if mount == nil || mount.FSType != fsType || mount.Minor != s.device {
+		return fmt.Errorf("%s no longer shows this mount, and is left as it is", s.dir)
+	}
+	return unmount(s.dir, true)
+}
 
 func isRoot() bool { return os.Geteuid() == 0 }
 
@@ -100,13 +113,15 @@ func CheckMountPoint(dir string) error {
 	switch mount, err := mountAt(dir); {
 	case err != nil:
 		return err
-	case mount != nil && mount.FSType == fsType && isDead(dir):
+	case mount != nil && mount.FSType == fsType && stateOf(dir) != alive:
 		return fmt.Errorf("%s is a mount whose server has died: clear it with 'seqfs unmount'", dir)
 	case mount != nil && strings.HasPrefix(mount.FSType, "fuse"):
 		return fmt.Errorf("%s is busy: %s is mounted there", dir, mount.Source)
 	}
 	d, err := os.OpenFile(dir, os.O_RDONLY|syscall.O_DIRECTORY, 0)
-	if err != nil {
+	if errors.Is(err, syscall.ENOTDIR) {
+		return fmt.Errorf("%s is not a directory: name the source first, and then the mount point", dir)
+	} else if err != nil {
 		return err
 	}
 	defer d.Close()

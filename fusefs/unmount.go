@@ -5,12 +5,13 @@ import (
 	"fmt"
 	"path/filepath"
 	"syscall"
+	"time"
 
 	"github.com/moby/sys/mountinfo"
 	"golang.org/x/sys/unix"
 )
 
-// Unmount removes the seqfs mount at dir, which ends its server. It refuses a busy mount unless the server has died.
+// Unmount removes the seqfs mount at dir, which ends its server. It refuses a busy mount unless the server is gone.
 func Unmount(dir string) error {
 	mount, err := mountAt(dir)
 	if err != nil {
@@ -19,7 +20,13 @@ func Unmount(dir string) error {
 	if mount == nil || mount.FSType != fsType {
 		return fmt.Errorf("%s is not a seqfs mount", dir)
 	}
-	err = unmount(mount.Mountpoint, isDead(dir))
+	state := stateOf(dir)
+	if state == hung {
+		if err := abort(mount); err != nil {
+			return fmt.Errorf("the server of %s does not answer: %w; as root, run 'umount -f'", dir, err)
+		}
+	}
+	err = unmount(mount.Mountpoint, state != alive)
 	if errors.Is(err, syscall.EBUSY) {
 		return fmt.Errorf("%s is busy: a process has a file open there, or works in it ('fuser -vm' names it)", dir)
 	} else if err != nil {
@@ -55,8 +62,28 @@ func resolve(dir string) (string, error) {
 	return resolved, err
 }
 
-// isDead asks something that the kernel never caches.
-func isDead(dir string) bool {
-	err := unix.Statfs(dir, new(unix.Statfs_t))
-	return errors.Is(err, syscall.ENOTCONN) || errors.Is(err, syscall.ECONNABORTED)
+type serverState int
+
+const (
+	alive serverState = iota
+	dead
+	// A server that is killed while it pushes a page may never finish dying: the push waits for a read of that page,
+	// and the read for the server.
+	hung
+)
+
+// stateOf asks something that the kernel never caches, and that a server answers without reading its source.
+func stateOf(dir string) serverState {
+	const patience = 3 * time.Second
+	answer := make(chan error, 1)
+	go func() { answer <- unix.Statfs(dir, new(unix.Statfs_t)) }()
+	select {
+	case <-time.After(patience):
+		return hung
+	case err := <-answer:
+		if errors.Is(err, syscall.ENOTCONN) || errors.Is(err, syscall.ECONNABORTED) {
+			return dead
+		}
+		return alive
+	}
 }

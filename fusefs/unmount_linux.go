@@ -4,11 +4,28 @@ import (
 	"bytes"
 	"cmp"
 	"errors"
+	"fmt"
+	"os"
 	"os/exec"
 	"syscall"
 
+	"github.com/moby/sys/mountinfo"
 	"golang.org/x/sys/unix"
 )
+
+// abort fails every request of a mount, those to come included.
+func abort(mount *mountinfo.Info) error {
+	if !isRoot() {
+		return os.WriteFile(fmt.Sprintf("/sys/fs/fuse/connections/%d/abort", mount.Minor), []byte("1"), 0)
+	}
+	// An open directory keeps the mount in place for unmount. Root cannot count on /sys: containers lack that part.
+	holder, err := unix.Open(mount.Mountpoint, unix.O_PATH|unix.O_CLOEXEC, 0)
+	if err != nil {
+		return err
+	}
+	_ = unix.Unmount(mount.Mountpoint, unix.UMOUNT_NOFOLLOW|unix.MNT_FORCE) // it aborts, and then finds the mount busy
+	return unix.Close(holder)
+}
 
 func unmount(dir string, evenIfBusy bool) error {
 	flags, helperFlags := unix.UMOUNT_NOFOLLOW, "-u"

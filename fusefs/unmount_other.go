@@ -2,7 +2,13 @@
 
 package fusefs
 
-import "golang.org/x/sys/unix"
+import (
+	"github.com/moby/sys/mountinfo"
+	"golang.org/x/sys/unix"
+)
+
+// abort has nothing to do: a forced unmount fails the requests too.
+func abort(*mountinfo.Info) error { return nil }
 
 func unmount(dir string, evenIfBusy bool) error {
 	if evenIfBusy {

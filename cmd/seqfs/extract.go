@@ -1,6 +1,8 @@
 package main
 
 import (
+	"bufio"
+	"cmp"
 	"crypto/rand"
 	"errors"
 	"fmt"
@@ -33,6 +35,12 @@ type batch struct {
 	dir   string
 	names []string
 	ids   []view.ID
+}
+
+// A target is where a batch goes. Its buffer gathers the lines of a file whose records are scattered.
+type target struct {
+	*os.Root
+	buffer *bufio.Writer
 }
 
 func newExtractCommand() *cobra.Command {
@@ -115,46 +123,48 @@ func (e *extractor) writeBatch(b batch) (damages []error, err error) {
 		return nil, fmt.Errorf("in %s: %w", quote(e.root.Name()), err)
 	}
 	defer dir.Close()
+	out := target{dir, bufio.NewWriterSize(nil, 32<<10)}
 	for i, name := range b.names {
-		err := e.write(dir, name, b.ids[i])
+		err := e.write(out, name, b.ids[i])
 		if errors.Is(err, fs.ErrExist) && e.force {
-			err = e.replace(dir, name, b.ids[i])
+			err = e.replace(out, name, b.ids[i])
 		}
 		if err == nil {
 			continue
 		}
-		target := quote(filepath.Join(e.root.Name(), b.dir, name))
+		shown := quote(filepath.Join(e.root.Name(), b.dir, name))
 		switch {
 		case errors.Is(err, seqfile.ErrDamaged):
-			damages = append(damages, fmt.Errorf("%s was not written: %w", target, err))
+			damages = append(damages, fmt.Errorf("%s was not written: %w", shown, err))
 		case errors.Is(err, fs.ErrExist) && !e.force:
-			return damages, fmt.Errorf("%s exists; --force replaces it", target)
+			return damages, fmt.Errorf("%s exists; --force replaces it", shown)
 		default:
-			return damages, fmt.Errorf("writing %s: %w", target, err)
+			return damages, fmt.Errorf("writing %s: %w", shown, err)
 		}
 	}
 	return damages, nil
 }
 
 // write creates a file, and never follows a link that has its name. It leaves no part of a file that fails.
-func (e *extractor) write(dir *os.Root, name string, id view.ID) error {
+func (e *extractor) write(dir target, name string, id view.ID) error {
 	f, err := dir.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
 	if err != nil {
 		return err
 	}
+	dir.buffer.Reset(f)
 	err = e.view.Each(id, func(_ view.ID, content []byte) error {
 		e.progress.Add(int64(len(content)))
-		_, err := f.Write(content)
+		_, err := dir.buffer.Write(content)
 		return err
 	})
-	if err = errors.Join(err, f.Close()); err != nil {
+	if err = cmp.Or(err, dir.buffer.Flush(), f.Close()); err != nil {
 		return errors.Join(err, dir.Remove(name))
 	}
 	return nil
 }
 
 // replace keeps the old file until the new one is whole.
-func (e *extractor) replace(dir *os.Root, name string, id view.ID) error {
+func (e *extractor) replace(dir target, name string, id view.ID) error {
 	draft := ".seqfs-" + rand.Text()
 	if err := e.write(dir, draft, id); err != nil {
 		return err

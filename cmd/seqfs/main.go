@@ -77,11 +77,11 @@ func report(err error) int {
 	switch {
 	case err == nil:
 		return statusOK
-	case errors.Is(err, errCheckFailed):
-		notef("%v", err)
-		return statusDamaged
-	case errors.Is(err, seqfile.ErrDamaged):
+	case errors.As(err, new(*seqfile.DamageError)):
 		notef("%v; --salvage reads every whole record", err)
+		return statusDamaged
+	case errors.Is(err, errCheckFailed), errors.Is(err, seqfile.ErrDamaged):
+		notef("%v", err)
 		return statusDamaged
 	case errors.Is(err, errNoMatch):
 		notef("%v", err)

@@ -34,8 +34,8 @@ func newMountCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "mount SOURCE DIR",
 		Short: "Mount a source on a directory",
-		Long: `Index SOURCE if need be, mount it on DIR, and return when the mount is ready.
-DIR/by-key/KEY is the same tree, cut down to the records that have KEY.`,
+		Long: `Index SOURCE if need be, mount it on DIR, which is made if missing, and return when the mount is ready.
+DIR/by-key/KEY is the same tree, cut down to the records that have KEY. by-key itself lists as empty.`,
 		Example: `  seqfs mount logs.seq /mnt/logs
   seqfs mount flume /mnt/logs --key-regex 'request=(\w+)' -o allow_other`,
 		Args: arguments(2, 2),

@@ -189,6 +189,73 @@ func TestUnmountExplainsABusyMountAndClearsADeadOne(t *testing.T) {
 	require.False(t, isMounted(t, dir))
 }
 
+func TestUnmountClearsAServerThatHangs(t *testing.T) {
+	needRoot(t)
+	server, dir := serveInFront(t, smallLogs(t))
+	// A mount's first close waits for the server, and starting a command closes a copy of every open file.
+	first, err := os.Open(filepath.Join(dir, "b.log"))
+	require.NoError(t, err)
+	require.NoError(t, first.Close())
+	open, err := os.Open(filepath.Join(dir, "b.log"))
+	require.NoError(t, err)
+	defer open.Close()
+	require.NoError(t, server.Process.Signal(syscall.SIGSTOP))
+	require.NoError(t, unix.Waitid(unix.P_PID, server.Process.Pid, new(unix.Siginfo), unix.WSTOPPED, nil))
+	defer func() { _, _ = server.Process.Kill(), server.Wait() }()
+
+	stdoutOf(t, "unmount", dir)
+	require.False(t, isMounted(t, dir))
+	_, err = open.Read(make([]byte, 1))
+	require.ErrorIs(t, err, syscall.ENOTCONN)
+}
+
+func TestASignalLeavesANewerMountAlone(t *testing.T) {
+	needRoot(t)
+	source := smallLogs(t)
+	old, dir := serveInFront(t, source)
+	open, err := os.Open(filepath.Join(dir, "b.log"))
+	require.NoError(t, err)
+	require.NoError(t, unix.Unmount(dir, unix.MNT_DETACH))
+	stdoutOf(t, "mount", source, dir)
+
+	ended := make(chan error)
+	go func() { ended <- old.Wait() }()
+	for waiting := true; waiting; { // the first signal tries to unmount, and a later one kills
+		_ = old.Process.Signal(syscall.SIGTERM)
+		select {
+		case <-ended:
+			waiting = false
+		case <-time.After(200 * time.Millisecond):
+		}
+	}
+	_ = open.Close()
+	require.True(t, isMounted(t, dir))
+}
+
+func TestAnIndexFileMayBeOverwrittenUnderAMount(t *testing.T) {
+	source, index := smallLogs(t), filepath.Join(t.TempDir(), "index")
+	stdoutOf(t, "index", source, "--index", index)
+	dir := seqtest.Mount(t, source, "--index", index)
+	require.NoError(t, os.Truncate(index, 0))
+	require.Equal(t, "7\tone\n7\tfour\n", seqtest.ReadTree(t, dir)["b.log"])
+}
+
+func TestLargeFilesMakeRoomForEachOtherInTMPDIR(t *testing.T) {
+	needRoot(t)
+	temporary := t.TempDir()
+	require.NoError(t, unix.Mount("none", temporary, "tmpfs", 0, "size=60m"))
+	defer func() { require.NoError(t, unix.Unmount(temporary, 0)) }()
+	var pairs []archive.Pair
+	for _, letter := range []string{"a", "b", "c", "d"} {
+		pairs = append(pairs, archive.Pair{Key: letter + ".bin", Value: strings.Repeat(letter, 17<<20)})
+	}
+	source, out := archive.Format{Compression: seqfile.PerBlock, Binary: true}.Temp(t, pairs), t.TempDir()
+	extract := seqtest.Command(t, "extract", source, out)
+	extract.Env = append(extract.Env, "TMPDIR="+temporary)
+	require.Equal(t, seqtest.Result{}, seqtest.Finish(t, extract))
+	require.True(t, seqtest.ReadTree(t, out)["d.bin"] == pairs[3].Value)
+}
+
 func TestDamageInValuesIsEIOAndALogLine(t *testing.T) {
 	seqtest.NeedMounts(t)
 	source, intact := withBadValues(t)

@@ -47,6 +47,8 @@ func (p *progress) draw() {
 	if !isTerminal(os.Stderr) {
 		return
 	}
+	bar := p.newBar()
+	bar.StartWithoutRender() // the rate counts from now
 	for tick := time.Tick(progressDelay); ; {
 		select {
 		case <-p.stop:
@@ -56,10 +58,8 @@ func (p *progress) draw() {
 		case <-tick:
 		}
 		if done := p.done.Load(); done > 0 && (done < p.total || p.total <= 0) {
-			if shownBar.Load() == nil {
-				shownBar.Store(p.newBar())
-			}
-			_ = shownBar.Load().Set64(done) // a bar that cannot be drawn is no reason to stop the work
+			shownBar.Store(bar)
+			_ = bar.Set64(done) // a bar that cannot be drawn is no reason to stop the work
 		}
 	}
 }
@@ -73,6 +73,7 @@ func (p *progress) newBar() *progressbar.ProgressBar {
 		progressbar.OptionSetWriter(os.Stderr),
 		progressbar.OptionSetDescription(p.label),
 		progressbar.OptionShowBytes(true),
+		progressbar.OptionUseIECUnits(true),
 		progressbar.OptionSetWidth(20),
 		progressbar.OptionSetSpinnerChangeInterval(0),
 	)

@@ -17,6 +17,7 @@ import (
 	"seqfs/internal/seqtest"
 	"seqfs/internal/seqtest/archive"
 	"seqfs/seqfile"
+	"seqfs/seqfile/source"
 )
 
 // stdoutOf runs a command that must succeed.
@@ -240,7 +241,8 @@ func TestExtractStaysInsideItsDirectory(t *testing.T) {
 	requireRefusal(t, seqtest.Run(t, "extract", source, out, "d", "--force"), statusFailure)
 	require.NoError(t, os.Remove(filepath.Join(out, "d")))
 	stdoutOf(t, "extract", source, out, "--force", "b.log", "by-key/a%2Fb")
-	require.Equal(t, map[string]string{"b.log": "7\tone\n7\tfour\n", "d/a.log": "two\n"}, seqtest.ReadTree(t, out))
+	require.Equal(t, map[string]string{"b.log": "7\tone\n7\tfour\n", "by-key/a%2Fb/d/a.log": "two\n"},
+		seqtest.ReadTree(t, out))
 	require.Equal(t, map[string]string{"victim": "mine"}, seqtest.ReadTree(t, outside))
 	stdoutOf(t, "extract", source, t.TempDir(), "d/a.log", "d", "d")
 }
@@ -271,6 +273,31 @@ func TestDamageInValuesCostsOnlyItsFiles(t *testing.T) {
 	require.Zero(t, salvaged.Status)
 	require.Equal(t, slices.Sorted(maps.Keys(intact)), strings.Fields(salvaged.Stdout))
 	require.Contains(t, salvaged.Stderr, "lost bytes")
+}
+
+func TestDamageDoesNotSwayTheGuess(t *testing.T) {
+	pairs := []archive.Pair{{Key: "a.jpg", Value: strings.Repeat("a", 200)}, {Key: "b.jpg", Value: "b"}}
+	format := archive.Format{Compression: seqfile.PerBlock, BlockSize: 100, Binary: true}
+	source, firstBlockEnd := filepath.Join(t.TempDir(), "damaged.seq"), len(format.Bytes(t, pairs[:1]))
+	data := format.Bytes(t, pairs)
+	data[firstBlockEnd-1] ^= 1
+
+	require.NoError(t, os.WriteFile(source, data, 0o666))
+	require.Equal(t, "a.jpg\nb.jpg\n", stdoutOf(t, "ls", source))
+	require.Equal(t, "b.jpg\n", stdoutOf(t, "ls", "--salvage", source))
+	require.NoError(t, os.WriteFile(source, data[:firstBlockEnd], 0o666))
+	requireRefusal(t, seqtest.Run(t, "ls", source), statusDamaged, "checksum")
+}
+
+func TestAGrowingFileOfAnotherFormatIsSkipped(t *testing.T) {
+	dir := filepath.Dir(smallLogs(t))
+	require.NoError(t, os.WriteFile(filepath.Join(dir, "job.log"), []byte("started\n"), 0o666))
+	src, err := listSource(dir, source.Options{})
+	require.NoError(t, err)
+	defer src.Close()
+	require.NoError(t, os.WriteFile(filepath.Join(dir, "job.log"), []byte("started\nworking\n"), 0o666))
+	require.NoError(t, src.ReadHeaders())
+	require.Equal(t, []source.Skip{{Path: "job.log", Reason: "not a SequenceFile"}}, src.Skipped)
 }
 
 func TestManyPartsUnderFewDescriptors(t *testing.T) {
