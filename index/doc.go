@@ -18,7 +18,7 @@
 //	byName     u32 node numbers, sorted by parent and name
 //	spans      the list of the whole tree
 //	keys       for each, sorted by name: uv bytes shared with the last name | uv size | rest of name | uv size | list
-//	keyStarts  u64 offset in keys of every 16th key, which shares no bytes
+//	keyStarts  for keys at most 16 apart, which share no bytes: u64 offset in keys | u32 number of keys before it
 //	manifest   in encoding/gob: the sections' offsets, the fingerprint of the source, its groups and totals
 //
 //	list       uv count | skips | spans

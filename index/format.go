@@ -17,13 +17,14 @@ import (
 const (
 	magic = "seqfs index\n"
 	// version goes into the fingerprint. Raise it with any change to the format, or to the tree that a source gives.
-	version = 1
+	version = 2
 
 	trailerSize = 8 + 4 + len(magic)
 
 	blockSize     = 24
 	nodeSize      = 20
 	skipSize      = 20
+	keyStartSize  = 12
 	spansPerSkip  = 32
 	keysPerStart  = 16
 	checksumChunk = 1 << 20
@@ -87,9 +88,13 @@ func checksum(data []byte) (sum uint32, err error) {
 		return crc32.Checksum(chunk, castagnoli), nil
 	})
 	for _, chunkSum := range sums {
-		sum = crc32.Update(sum, castagnoli, le.AppendUint32(nil, chunkSum))
+		sum = addChunkSum(sum, chunkSum)
 	}
 	return sum, err
+}
+
+func addChunkSum(sum, chunkSum uint32) uint32 {
+	return crc32.Update(sum, castagnoli, le.AppendUint32(nil, chunkSum))
 }
 
 // parse checks an index and finds its sections.

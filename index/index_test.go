@@ -1,16 +1,20 @@
 package index
 
 import (
+	"bytes"
+	"fmt"
+	"maps"
+	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"testing"
 	"time"
 
 	"github.com/stretchr/testify/require"
 
 	"seqfs/index/layout"
-	"seqfs/internal/scratch"
 	"seqfs/internal/seqtest"
 	"seqfs/internal/seqtest/archive"
 	"seqfs/seqfile/source"
@@ -61,6 +65,26 @@ func TestASmallIndexByHand(t *testing.T) {
 		1, 1, '5', 5, 1, 3, 0, 9, 4,
 	}, x.sections[keySection])
 	require.Equal(t, "logs/", x.Groups[0].Prefix)
+}
+
+// So many records take several ranges of the sorter, and several chunks of the checksum.
+func TestManyKeysAreFoundByNameAndByNumber(t *testing.T) {
+	useCache(t)
+	random := rand.New(rand.NewPCG(1, 2))
+	var pairs []archive.Pair
+	counts := map[string]int{}
+	for i := range 300_000 {
+		key := strconv.Itoa(random.IntN(1 << random.IntN(22)))
+		pairs = append(pairs, archive.Pair{Key: fmt.Sprintf("logs/%d.log\t%s", i/100, key), Value: "v"})
+		counts[key]++
+	}
+	x, _ := open(t, list(t, archive.Format{}.Temp(t, pairs), source.Options{}), Options{})
+	require.Greater(t, x.StoredSize(), 2*checksumChunk)
+	require.EqualValues(t, len(counts), x.Keys)
+	for i, name := range slices.Sorted(maps.Keys(counts)) {
+		key, found := x.FindKey([]byte(name))
+		require.True(t, found && key == Key(i+1) && x.Spans(key).Len() == counts[name], name)
+	}
 }
 
 func TestAnIndexIsReusedOnlyWhileItIsRight(t *testing.T) {
@@ -167,18 +191,17 @@ func FuzzIndex(f *testing.F) {
 		f.Add(uint8(section), data[:min(len(data), 600)])
 	}
 	f.Fuzz(func(t *testing.T, section uint8, data []byte) {
-		var out scratch.Buffer
-		defer out.Release()
+		var sealed bytes.Buffer
+		out := newOutput(&sealed)
 		m := manifest{Summary: good.Summary, PartGroups: good.partGroups}
 		sections := good.sections
 		sections[section%sectionCount] = data
-		require.NoError(t, out.Append([]byte(magic)...))
 		for i, s := range sections {
-			require.NoError(t, out.Append(s...))
-			m.Ends[i] = len(out.Items)
+			out.add(s)
+			m.Ends[i] = out.size
 		}
-		require.NoError(t, seal(&out, &m))
-		x, err := newIndex(src, out.Items, m.Fingerprint)
+		require.NoError(t, out.seal(&m))
+		x, err := newIndex(src, sealed.Bytes(), m.Fingerprint)
 		if err != nil {
 			return
 		}

@@ -41,6 +41,9 @@ func (e KeyEntry) Text() string {
 // Count returns how many records or lines have the key.
 func (e KeyEntry) Count() int { return parseList(e.list).Len() }
 
+// maxKeyNameSize is the room that appendKeyName needs: every byte may be percent-encoded before the name is shortened.
+func maxKeyNameSize(key []byte) int { return 3*len(key) + layout.MaxNameSize }
+
 // appendKeyName appends the name under which a key is stored.
 func appendKeyName(dst, key []byte) []byte {
 	dst, shortened := layout.AppendKeyName(dst, key)
@@ -53,13 +56,7 @@ func appendKeyName(dst, key []byte) []byte {
 // KeysFrom yields the keys in order, starting at first.
 func (x *Index) KeysFrom(first Key) iter.Seq[KeyEntry] {
 	return func(yield func(KeyEntry) bool) {
-		start := int(max(first, 1)-1) / keysPerStart
-		r := x.keysAt(start)
-		for entry := (KeyEntry{Key: Key(start * keysPerStart)}); len(r) > 0; {
-			shared := min(r.uvarint(), uint64(len(entry.name)))
-			entry.Key++
-			entry.name = append(entry.name[:shared], r.take(r.uvarint())...)
-			entry.list = r.take(r.uvarint())
+		for entry := range x.keysFromStart(func(before Key, _ reader) bool { return before >= first }) {
 			if entry.Key >= first && !yield(entry) {
 				return
 			}
@@ -67,27 +64,39 @@ func (x *Index) KeysFrom(first Key) iter.Seq[KeyEntry] {
 	}
 }
 
-func (x *Index) keysAt(start int) reader {
-	starts := x.sections[keyStartSection]
-	if start >= len(starts)/8 {
-		return nil
-	}
-	return from(x.sections[keySection], le.Uint64(row(starts, start, 8)))
-}
-
 // FindKey finds a key by the name of its entry in by-key.
 func (x *Index) FindKey(name []byte) (Key, bool) {
-	after := sort.Search(len(x.sections[keyStartSection])/8, func(start int) bool {
-		r := x.keysAt(start)
+	tooFar := func(_ Key, r reader) bool {
 		r.uvarint()
 		return bytes.Compare(KeyEntry{name: r.take(r.uvarint())}.Name(), name) > 0
-	})
-	for entry := range x.KeysFrom(Key(max(after-1, 0)*keysPerStart + 1)) {
+	}
+	for entry := range x.keysFromStart(tooFar) {
 		if order := bytes.Compare(entry.Name(), name); order >= 0 {
 			return entry.Key, order == 0
 		}
 	}
 	return 0, false
+}
+
+// keysFromStart yields the keys from the last key start that is not too far, or else from the first.
+func (x *Index) keysFromStart(tooFar func(before Key, entries reader) bool) iter.Seq[KeyEntry] {
+	starts := x.sections[keyStartSection]
+	start := func(i int) (before Key, entries reader) {
+		fields := row(starts, i, keyStartSize)
+		return Key(le.Uint32(fields[8:])), from(x.sections[keySection], le.Uint64(fields))
+	}
+	return func(yield func(KeyEntry) bool) {
+		before, r := start(sort.Search(len(starts)/keyStartSize, func(i int) bool { return tooFar(start(i)) }) - 1)
+		for entry := (KeyEntry{Key: before}); len(r) > 0; {
+			shared := min(r.uvarint(), uint64(len(entry.name)))
+			entry.Key++
+			entry.name = append(entry.name[:shared], r.take(r.uvarint())...)
+			entry.list = r.take(r.uvarint())
+			if !yield(entry) {
+				return
+			}
+		}
+	}
 }
 
 // Spans returns the spans of a key. The list is empty if there is no such key.

@@ -53,3 +53,17 @@ func openStored(load loader, path string, src *source.Source, fingerprint [32]by
 	x.Path, x.release = path, release
 	return x, nil
 }
+
+// openUnstored keeps an index in temporary space.
+func openUnstored(b *builder, src *source.Source) (x *Index, err error) {
+	data := new(scratch.Buffer)
+	if err = b.writeTo(data); err == nil {
+		x, err = newIndex(src, data.Items, b.Fingerprint)
+	}
+	if err != nil {
+		data.Release()
+		return nil, err
+	}
+	x.release = data.Release
+	return x, nil
+}

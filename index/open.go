@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	"seqfs/index/layout"
-	"seqfs/internal/scratch"
 	"seqfs/seqfile/source"
 )
 
@@ -47,30 +46,25 @@ func Open(src *source.Source, options Options) (*Index, error) {
 		x.Close()
 	}
 
-	built := new(scratch.Buffer)
-	if err := build(built, src, options, fingerprint); err != nil {
-		built.Release()
+	b := newBuilder(fingerprint)
+	defer b.release()
+	if err := b.build(src, options); err != nil {
 		return nil, err
 	}
 	if storeErr == nil {
-		storeErr = store(path, built.Items, options)
-	}
-	if storeErr == nil && options.Path == "" {
-		// The stored copy costs no memory of ours. Another process may already have replaced it, though.
-		if x, err := openStored(mapFile, path, src, fingerprint); err == nil {
-			built.Release()
-			return x, nil
+		if storeErr = store(path, b.writeTo, options); storeErr == nil {
+			if x, err := openStored(load, path, src, fingerprint); err == nil { // else another process has replaced it
+				return x, nil
+			}
+		} else if options.Path != "" {
+			return nil, storeErr
 		}
-	} else if storeErr != nil && options.Path != "" {
-		built.Release()
-		return nil, storeErr
 	}
-	x, err := newIndex(src, built.Items, fingerprint)
+	x, err := openUnstored(b, src)
 	if err != nil {
-		built.Release()
 		return nil, err
 	}
-	if x.StoreErr, x.release = storeErr, built.Release; storeErr == nil {
+	if x.StoreErr = storeErr; storeErr == nil {
 		x.Path = path
 	}
 	return x, nil

@@ -20,7 +20,6 @@ type placement struct {
 	keys  scratch.Buffer // the hits' key names
 
 	lastPath []byte // as stored
-	name     []byte
 }
 
 // A run is neighbouring records of one file.
@@ -60,15 +59,15 @@ func (p *placement) File(path []byte, r layout.Range) (err error) {
 	if p.paths.Items, err = p.layout.AppendCleanPath(p.paths.Items, path); err != nil {
 		return err
 	}
-	return p.runs.Append(run{len(p.paths.Items), r})
+	return p.runs.Add(run{len(p.paths.Items), r})
 }
 
 func (p *placement) Key(key []byte, r layout.Range) error {
-	p.name = appendKeyName(p.name[:0], key)
-	if err := p.keys.Append(p.name...); err != nil {
+	if err := p.keys.Grow(maxKeyNameSize(key)); err != nil {
 		return err
 	}
-	return p.hits.Append(hit{len(p.keys.Items), len(p.runs.Items) - 1, r})
+	p.keys.Items = appendKeyName(p.keys.Items, key)
+	return p.hits.Add(hit{len(p.keys.Items), len(p.runs.Items) - 1, r})
 }
 
 func (p *placement) Release() {

@@ -31,6 +31,7 @@ type builder struct {
 	samplePaths [][]byte            // by group: one path as it is stored
 	spans       scratch.Slice[Span] // of the whole tree
 	postings    *sorter.Sorter      // key name → Span
+	tree        tree
 
 	nextPart    int   // the first that the scan has not reached
 	partRecords int64 // in the part before that
@@ -41,6 +42,7 @@ func (b *builder) release() {
 	b.paths.release()
 	b.spans.Release()
 	b.postings.Close()
+	b.tree.release()
 }
 
 func (b *builder) layoutOf(f *seqfile.File) *layout.Layout {
@@ -142,7 +144,7 @@ func (b *builder) addRuns(p *placement, part int, block Block) (err error) {
 				return err
 			}
 		}
-		if err := b.spans.Append(Span{Node(file), block, run.Range}); err != nil {
+		if err := b.spans.Add(Span{Node(file), block, run.Range}); err != nil {
 			return err
 		}
 		b.Size += int64(run.End - run.Start)

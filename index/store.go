@@ -5,6 +5,7 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -71,13 +72,13 @@ func checkReplaceable(path string) error {
 }
 
 // store puts an index in place whole. It does not sync: after a crash, the checksum has the index rebuilt.
-func store(path string, data []byte, options Options) error {
-	if options.Path == "" {
-		trim(filepath.Dir(path), maxCacheSize-int64(len(data)), time.Now())
-	}
+func store(path string, write func(io.Writer) error, options Options) error {
 	draft, err := os.CreateTemp(filepath.Dir(path), draftPrefix)
 	if err == nil {
-		_, err = draft.Write(data)
+		err = write(draft)
+		if size, _ := draft.Seek(0, io.SeekCurrent); options.Path == "" {
+			trim(filepath.Dir(path), maxCacheSize-size, time.Now())
+		}
 		if err = errors.Join(err, draft.Close()); err == nil {
 			err = os.Rename(draft.Name(), path)
 		}

@@ -97,11 +97,11 @@ func AppendKeyName(dst, key []byte) (name []byte, shortened bool) {
 	const hex = "0123456789ABCDEF"
 	start := len(dst)
 	dots := string(key) == "." || string(key) == ".."
-	for len(key) > 0 {
-		if c := key[0]; c > '/' && c < 0x7f { // most keys have only these
-			dst, key = append(dst, c), key[1:]
-			continue
-		}
+	plain := 0
+	for plain < len(key) && key[plain] > '/' && key[plain] < 0x7f { // most keys have only these
+		plain++
+	}
+	for dst, key = append(dst, key[:plain]...), key[plain:]; len(key) > 0; {
 		r, size := utf8.DecodeRune(key)
 		if dots || r == '%' || r == '/' || isControl(r) || r == utf8.RuneError && size == 1 {
 			dst = append(dst, '%', hex[key[0]>>4], hex[key[0]&15])

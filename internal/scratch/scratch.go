@@ -35,6 +35,17 @@ func (s *Slice[T]) Grow(n int) error {
 	return s.move(len(s.Items) + n)
 }
 
+// Add adds one item.
+func (s *Slice[T]) Add(item T) error {
+	if len(s.Items) == cap(s.Items) {
+		if err := s.move(len(s.Items) + 1); err != nil {
+			return err
+		}
+	}
+	s.Items = append(s.Items, item)
+	return nil
+}
+
 // Append adds items.
 func (s *Slice[T]) Append(items ...T) error {
 	if err := s.Grow(len(items)); err != nil {

@@ -3,46 +3,55 @@ package sorter
 import (
 	"bytes"
 	"encoding/binary"
+	"math/bits"
 	"slices"
 )
 
-// Below this many entries, comparing beats counting.
-const radixMinimum = 64
+const (
+	radixMinimum = 64 // below this many entries, comparing beats counting
+	maxDigitBits = 15 // two characters
+)
 
 // A batch holds pairs as they arrived.
 type batch struct {
 	pairs   []byte
 	entries []entry
-	spare   []entry
+
+	sorted run // what drain left
+	spare  []entry
+	counts []uint32
 }
 
 type entry struct {
-	digest uint64
-	offset int // in pairs
+	digest     uint64
+	start, end uint32 // in pairs
 }
 
 func (b *batch) add(key, value []byte) {
-	b.entries = append(b.entries, entry{digest(key), len(b.pairs)})
+	start := len(b.pairs)
 	pairs := binary.AppendUvarint(b.pairs, uint64(len(key)))
 	pairs = binary.AppendUvarint(pairs, uint64(len(value)))
 	b.pairs = append(append(pairs, key...), value...)
+	b.entries = append(b.entries, entry{digest(key), uint32(start), uint32(len(b.pairs))})
 }
 
-// drain returns the pairs as a run, and empties the batch.
-func (b *batch) drain() []byte {
+// drain moves the pairs into sorted.
+func (b *batch) drain() {
 	b.spare = slices.Grow(b.spare[:0], len(b.entries))
 	b.sort(b.entries, 0)
-	run := make([]byte, 0, len(b.pairs))
-	for _, e := range b.entries {
-		_, _, size := splitPair(b.pairs[e.offset:])
-		run = append(run, b.pairs[e.offset:e.offset+size]...)
+	pairs := slices.Grow(b.sorted.pairs[:0], len(b.pairs))
+	marks := make([]uint32, 0, len(b.entries)/pairsPerMark+1)
+	for i, e := range b.entries {
+		if i%pairsPerMark == 0 {
+			marks = append(marks, uint32(len(pairs)))
+		}
+		pairs = append(pairs, b.pairs[e.start:e.end]...)
 	}
-	b.pairs, b.entries = b.pairs[:0], b.entries[:0]
-	return run
+	b.sorted, b.pairs, b.entries = run{pairs, marks}, b.pairs[:0], b.entries[:0]
 }
 
 func (b *batch) key(e entry) []byte {
-	key, _, _ := splitPair(b.pairs[e.offset:])
+	key, _, _ := splitPair(b.pairs[e.start:])
 	return key
 }
 
@@ -52,7 +61,7 @@ func (b *batch) sort(entries []entry, depth int) {
 		slices.SortStableFunc(entries, func(x, y entry) int { return bytes.Compare(b.key(x)[depth:], b.key(y)[depth:]) })
 		return
 	}
-	sortByDigest(entries, b.spare[:len(entries)])
+	b.sortByDigest(entries)
 	for len(entries) > 0 {
 		ties := 1
 		for ties < len(entries) && entries[ties].digest == entries[0].digest {
@@ -68,27 +77,31 @@ func (b *batch) sort(entries []entry, depth int) {
 	}
 }
 
-// sortByDigest is a radix sort that skips the bytes in which all digests agree.
-func sortByDigest(entries, spare []entry) {
+// sortByDigest is a radix sort that skips the bits in which all digests agree.
+func (b *batch) sortByDigest(entries []entry) {
 	var differing uint64
 	for _, e := range entries {
 		differing |= e.digest ^ entries[0].digest
 	}
-	from, to := entries, spare
-	for shift := uint(0); shift < 64; shift += 8 {
-		if byte(differing>>shift) == 0 {
-			continue
-		}
-		var next [256]uint32
+	width := min(bits.Len(uint(len(entries))), maxDigitBits) // about as many counts as entries
+	mask := uint64(1)<<width - 1
+	b.counts = slices.Grow(b.counts[:0], 1<<width)
+	next := b.counts[:mask+1]
+
+	from, to := entries, b.spare[:len(entries)]
+	for differing != 0 {
+		shift := bits.TrailingZeros64(differing) & 63
+		differing &^= mask << shift
+		clear(next)
 		for _, e := range from {
-			next[byte(e.digest>>shift)]++
+			next[e.digest>>shift&mask]++
 		}
 		var start uint32
-		for value, count := range next {
-			next[value], start = start, start+count
+		for digit, count := range next {
+			next[digit], start = start, start+count
 		}
 		for _, e := range from {
-			slot := &next[byte(e.digest>>shift)]
+			slot := &next[e.digest>>shift&mask]
 			to[*slot] = e
 			*slot++
 		}

@@ -1,8 +1,8 @@
 // Package sorter sorts more key-value pairs than fit in memory: bytewise by key, and stably.
 //
 // Pairs gather in a batch small enough to sort within the processor's cache. Each full batch is sorted in the
-// background and becomes a run; runs beyond a memory budget go to one temporary file. Each merges the runs in one pass.
-// A run is a sequence of
+// background and becomes a run; runs beyond a memory budget go to one temporary file. The runs are merged in one pass,
+// whole or in ranges of keys that several cores can take. A run is a sequence of
 //
 //	uvarint key size | uvarint value size | key | value
 package sorter
@@ -29,17 +29,13 @@ type Sorter struct {
 	memoryBudget int
 
 	batch   *batch
-	sorting []chan sorted // oldest first
+	sorting []chan *batch // oldest first
 
-	held      [][]byte // the earliest runs
-	spill     *os.File // the later ones
+	runs      []run
+	held      []byte   // the pairs of the earliest runs, outside the heap so that they do not pace the collector
+	spill     *os.File // those of the later ones
 	spillEnds []int
-	spillSize int
-}
-
-type sorted struct {
-	batch *batch
-	run   []byte
+	spilled   []byte // the file, once it is mapped
 }
 
 // New returns an empty Sorter. Close it when done.
@@ -47,7 +43,7 @@ func New() *Sorter {
 	return &Sorter{batchSize: defaultBatchSize, memoryBudget: defaultMemoryBudget, batch: new(batch)}
 }
 
-// Add copies a pair into the sorter.
+// Add copies a pair into the sorter. The pair must be smaller than 4 GiB less a batch.
 func (s *Sorter) Add(key, value []byte) error {
 	s.batch.add(key, value)
 	if len(s.batch.pairs) < s.batchSize {
@@ -58,60 +54,85 @@ func (s *Sorter) Add(key, value []byte) error {
 
 // sortBatch starts sorting the current batch, and waits until at most pending batches are in progress.
 func (s *Sorter) sortBatch(pending int) error {
-	full, done := s.batch, make(chan sorted, 1)
-	go func() { done <- sorted{full, full.drain()} }()
+	full, done := s.batch, make(chan *batch, 1)
+	go func() {
+		full.drain()
+		done <- full
+	}()
 	s.sorting = append(s.sorting, done)
 	s.batch = new(batch)
 	for len(s.sorting) > pending {
-		oldest := <-s.sorting[0]
-		s.sorting, s.batch = s.sorting[1:], oldest.batch
-		if err := s.keep(oldest.run); err != nil {
+		s.batch, s.sorting = <-s.sorting[0], s.sorting[1:]
+		if err := s.keep(s.batch.sorted); err != nil {
 			return fmt.Errorf("sorting in %s: %w", os.TempDir(), err)
 		}
 	}
 	return nil
 }
 
-func (s *Sorter) keep(run []byte) (err error) {
-	if s.memoryBudget -= len(run); s.memoryBudget >= 0 {
-		s.held = append(s.held, run)
+func (s *Sorter) keep(r run) (err error) {
+	if s.held == nil {
+		if s.held, err = reserveMemory(s.memoryBudget); err != nil {
+			return err
+		}
+	}
+	if start := len(s.held); s.spill == nil && start+len(r.pairs) <= cap(s.held) {
+		s.held = append(s.held, r.pairs...)
+		s.runs = append(s.runs, run{s.held[start:], r.marks})
 		return nil
 	}
 	if s.spill == nil {
 		if s.spill, err = scratch.TempFile(); err != nil {
 			return err
 		}
+		s.spillEnds = []int{0}
 	}
-	s.spillSize += len(run)
-	s.spillEnds = append(s.spillEnds, s.spillSize)
-	_, err = s.spill.Write(run)
+	s.runs = append(s.runs, run{marks: r.marks})
+	s.spillEnds = append(s.spillEnds, s.spillEnds[len(s.spillEnds)-1]+len(r.pairs))
+	_, err = s.spill.Write(r.pairs)
 	return err
 }
 
-// Each calls visit on every pair in order, and stops at its first error. The slices stay valid until Each returns.
+// finish makes every run readable. No pair may be added after it.
+func (s *Sorter) finish() (err error) {
+	if s.batch != nil {
+		if err := s.sortBatch(0); err != nil {
+			return err
+		}
+		s.batch = nil
+	}
+	if s.spill == nil || s.spilled != nil {
+		return nil
+	}
+	ends := s.spillEnds
+	if s.spilled, err = unix.Mmap(int(s.spill.Fd()), 0, ends[len(ends)-1], unix.PROT_READ, unix.MAP_SHARED); err != nil {
+		return fmt.Errorf("sorting in %s: %w", os.TempDir(), err)
+	}
+	for i, end := range ends[1:] {
+		s.runs[len(s.runs)-len(ends)+1+i].pairs = s.spilled[ends[i]:end]
+	}
+	return nil
+}
+
+// Each calls visit on every pair in order, and stops at its first error. The slices stay valid until Close.
 func (s *Sorter) Each(visit func(key, value []byte) error) error {
-	if err := s.sortBatch(0); err != nil {
+	if err := s.finish(); err != nil {
 		return err
 	}
-	runs := s.held
-	if s.spillSize > 0 {
-		mapped, err := unix.Mmap(int(s.spill.Fd()), 0, s.spillSize, unix.PROT_READ, unix.MAP_SHARED)
-		if err != nil {
-			return fmt.Errorf("sorting in %s: %w", os.TempDir(), err)
-		}
-		defer func() { _ = unix.Munmap(mapped) }()
-		start := 0
-		for _, end := range s.spillEnds {
-			runs, start = append(runs, mapped[start:end]), end
-		}
-	}
-	return merge(runs, visit)
+	return Range{runs: s.runs}.Each(visit)
 }
 
 // Close frees the sorter's memory and temporary file.
 func (s *Sorter) Close() {
+	// None of this can fail on live mappings and a file whose content nobody wants.
+	if s.held != nil {
+		_ = unix.Munmap(s.held[:cap(s.held)])
+	}
+	if s.spilled != nil {
+		_ = unix.Munmap(s.spilled)
+	}
 	if s.spill != nil {
-		_ = s.spill.Close() // its content is no longer wanted
+		_ = s.spill.Close()
 	}
 	*s = Sorter{}
 }

@@ -32,12 +32,24 @@ func TestSortsLikeAStableSort(t *testing.T) {
 				require.NoError(t, s.Add([]byte(key), []byte(strconv.Itoa(i))))
 			}
 			slices.SortStableFunc(want, func(a, b pair) int { return strings.Compare(a.key, b.key) })
-			require.NoError(t, s.Each(func(key, value []byte) error {
+			collect := func(key, value []byte) error {
 				got = append(got, pair{string(key), string(value)})
 				return nil
-			}))
+			}
+			require.NoError(t, s.Each(collect))
 			require.Equal(t, want, got)
 			require.Equal(t, count == 30_000, s.spill != nil)
+
+			ranges, err := s.Ranges()
+			require.NoError(t, err)
+			require.Equal(t, count == 30_000, len(ranges) > 10)
+			got = nil
+			for _, r := range ranges {
+				before := len(got)
+				require.NoError(t, r.Each(collect))
+				require.True(t, before == 0 || before == len(got) || got[before-1].key < got[before].key, "a key is split")
+			}
+			require.Equal(t, want, got)
 		})
 	}
 }

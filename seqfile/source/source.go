@@ -132,7 +132,7 @@ func (s *Source) needParts() error {
 	case len(s.Parts) > 0:
 		return nil
 	case len(s.Losses) > 0:
-		return fmt.Errorf("nothing can be salvaged from %w: %s", seqfile.ErrDamaged, &s.Losses[0].DamageError)
+		return fmt.Errorf("nothing can be salvaged from %w: %s", seqfile.ErrDamaged, s.Losses[0].Error())
 	case len(s.Skipped) > 0:
 		return fmt.Errorf("%s: no SequenceFile found; %d skipped, such as %s: %s",
 			s.name, len(s.Skipped), s.Skipped[0].Path, s.Skipped[0].Reason)

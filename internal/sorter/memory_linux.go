@@ -1,0 +1,5 @@
+package sorter
+
+import "golang.org/x/sys/unix"
+
+const hugePages = unix.MADV_HUGEPAGE

@@ -1,0 +1,7 @@
+//go:build !linux
+
+package sorter
+
+import "golang.org/x/sys/unix"
+
+const hugePages = unix.MADV_NORMAL
