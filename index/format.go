@@ -150,6 +150,19 @@ func (r *reader) uvarint() uint64 {
 	return value
 }
 
+// uvarints fills values, and returns what is left. It is faster than a call of uvarint for each.
+func (r reader) uvarints(values []uint64) reader {
+	at := 0
+	for i := range values {
+		value, n := binary.Uvarint(r[at:])
+		if n <= 0 {
+			return nil
+		}
+		values[i], at = value, at+n
+	}
+	return r[at:]
+}
+
 func (r *reader) take(size uint64) []byte {
 	size = min(size, uint64(len(*r)))
 	taken := (*r)[:size]

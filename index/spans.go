@@ -123,9 +123,9 @@ func (c *Cursor) Next() {
 	if !c.Valid() {
 		return
 	}
-	c.Node += Node(c.rest.uvarint())
-	step := c.rest.uvarint()
-	c.Block += Block(step>>1 ^ -(step & 1))
-	c.Start = uint32(c.rest.uvarint())
-	c.End = c.Start + uint32(c.rest.uvarint())
+	var fields [4]uint64
+	c.rest = c.rest.uvarints(fields[:])
+	c.Node += Node(fields[0])
+	c.Block += Block(fields[1]>>1 ^ -(fields[1] & 1))
+	c.Start, c.End = uint32(fields[2]), uint32(fields[2]+fields[3])
 }

@@ -91,6 +91,7 @@ func (m *mounter) serve(v *view.View, dir string, launcher *launcher) error {
 		return err
 	}
 	m.options.Log = log.New(os.Stderr, "seqfs: "+quote(absolute)+": ", log.LstdFlags|log.Lmsgprefix)
+	tuneForServing(m.tree.view.CacheSize)
 	server, err := m.mount(v, dir)
 	if err != nil {
 		return err
@@ -99,7 +100,6 @@ func (m *mounter) serve(v *view.View, dir string, launcher *launcher) error {
 	if err := launcher.release(m.options.Log); err != nil {
 		return errors.Join(err, server.Detach())
 	}
-	tuneForServing(m.tree.view.CacheSize)
 
 	select {
 	case <-server.Done():
@@ -152,11 +152,13 @@ func announce(x *index.Index, dir string) {
 
 // tuneForServing sets the Go runtime up for a long life of short requests.
 func tuneForServing(cacheSize int) {
-	// While decoders have every core, a request would wait 10 ms for the scheduler. With spare threads the kernel runs it at once.
+	// While decoders have every core, a request would wait 10 ms for the scheduler.
+	// With spare threads the kernel runs it at once.
 	runtime.GOMAXPROCS(2*parallel.Cores() + 4)
 
-	// Left alone, the collector would let garbage grow as large as the cache.
+	// Left alone, the collector would interrupt the first small query, and let garbage grow as large as the cache.
 	const headroom = 40 << 20
+	debug.SetGCPercent(400)
 	debug.FreeOSMemory()
 	var memory runtime.MemStats
 	runtime.ReadMemStats(&memory)

@@ -24,7 +24,7 @@ func (v *View) ReadAt(file ID, p []byte, offset int64) (int, error) {
 	}
 	start, size = start+offset, min(size-offset, int64(len(p)))
 	n := 0
-	err := v.eachSpan(list.SeekByte(start), func(c *index.Cursor) bool { return c.Before < start+size },
+	err := v.eachSpan(file.key(), list.SeekByte(start), func(c *index.Cursor) bool { return c.Before < start+size },
 		func(c *index.Cursor, span []byte) error {
 			n += copy(p[n:size], span[min(max(start-c.Before, 0), c.Size()):])
 			return nil
@@ -47,7 +47,8 @@ func (v *View) Each(id ID, visit func(file ID, content []byte) error) error {
 		return nil
 	}
 	end := v.Index.End(id.node())
-	return v.eachSpan(v.Index.Spans(id.key()).SeekNode(id.node()), func(c *index.Cursor) bool { return c.Node < end },
+	first := v.Index.Spans(id.key()).SeekNode(id.node())
+	return v.eachSpan(id.key(), first, func(c *index.Cursor) bool { return c.Node < end },
 		func(c *index.Cursor, span []byte) error { return visit(idOf(id.key(), c.Node), span) })
 }
 
@@ -66,14 +67,20 @@ func (v *View) KeyDir(key string) (ID, bool) {
 }
 
 // eachSpan visits the bytes of each span from c on, for as long as they are wanted.
-func (v *View) eachSpan(c index.Cursor, wanted func(*index.Cursor) bool, visit func(*index.Cursor, []byte) error) error {
+func (v *View) eachSpan(
+	key index.Key, c index.Cursor, wanted func(*index.Cursor) bool, visit func(*index.Cursor, []byte) error,
+) error {
 	r := spanReader{cache: v.cache}
 	defer r.release()
+	expected := wanted
+	if key != index.AllKeys { // whoever reads one file of a key tends to read them all
+		expected = func(*index.Cursor) bool { return true }
+	}
 	scout, lead := c, 0
 	for ; c.Valid() && wanted(&c); c.Next() {
-		for lead--; lead < spanLookahead && scout.Valid() && wanted(&scout); lead++ {
+		for lead--; lead < spanLookahead && scout.Valid() && expected(&scout); lead++ {
 			last := scout.Block
-			if scout.Next(); scout.Valid() && scout.Block != last && wanted(&scout) {
+			if scout.Next(); scout.Valid() && scout.Block != last && expected(&scout) {
 				v.cache.prefetch(scout.Block)
 			}
 		}

@@ -102,8 +102,14 @@ func (v *View) Stat(id ID) Attr {
 
 // extentOf returns where a file lies among all the bytes of a list.
 func extentOf(list index.List, file index.Node) (start, size int64) {
-	start = list.SeekNode(file).Before
-	return start, list.SeekNode(file+1).Before - start
+	c := list.SeekNode(file)
+	start = c.Before
+	if c.Valid() && c.Node == file {
+		if c.Next(); c.Valid() && c.Node == file { // most files have one span, and need no second search
+			c = list.SeekNode(file + 1)
+		}
+	}
+	return start, c.Before - start
 }
 
 // Parent returns the directory that holds id. The root is its own parent.
