@@ -19,7 +19,7 @@ import (
 
 const (
 	// DefaultBlockSize keeps a random read cheap. Deflate looks back only 32 KiB, so larger blocks gain little.
-	DefaultBlockSize = 64 << 10
+	DefaultBlockSize = 48 << 10
 
 	// maxWriterBlockSize keeps any block within MaxBlockRecords and MaxBlockKeysSize.
 	maxWriterBlockSize = 64 << 20

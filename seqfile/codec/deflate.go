@@ -7,9 +7,9 @@ import (
 	"github.com/klauspost/compress/zlib"
 )
 
-// deflateLevel makes 64 KiB blocks of log lines as small as Hadoop makes its 1 MB ones. Level 7 saves 2% more and takes
-// almost twice as long; level 4 is a quarter faster and 7% larger.
-const deflateLevel = 6
+// At deflateLevel, small blocks of log lines come within a tenth of the size of Hadoop's 1 MB ones.
+// Level 6 would save 7% and take a quarter longer.
+const deflateLevel = 4
 
 func unzlib() decoder { return &zlibDecoder{} }
 func ungzip() decoder { return &gzipDecoder{} }

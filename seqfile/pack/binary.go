@@ -53,6 +53,9 @@ type strayCount struct {
 func (c *strayCount) add(line []byte) {
 	if c.size < sampleSize || bytes.IndexByte(line, 0) >= 0 {
 		for i, b := range line {
+			if b >= ' ' {
+				continue
+			}
 			if b == 0 {
 				c.nuls++
 			}

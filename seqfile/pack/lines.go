@@ -74,13 +74,14 @@ func (l *linePacker) addLines(path string) error {
 	pathAndTab := path + "\t"
 	for {
 		line, err := l.readLine()
-		switch atEnd := errors.Is(err, io.EOF); {
-		case atEnd && count.isOnlyNULs():
-			return errNotText
-		case atEnd:
-			return nil
-		case err != nil:
+		switch {
+		case err == nil:
+		case !errors.Is(err, io.EOF):
 			return err
+		case count.isOnlyNULs():
+			return errNotText
+		default:
+			return nil
 		}
 		if count.add(line); !count.isText() {
 			return errNotText
@@ -112,7 +113,7 @@ func endsLinesWithCR(sample []byte) bool {
 // readLine returns the next line without its LF or CRLF. The line is valid until the next call.
 func (l *linePacker) readLine() ([]byte, error) {
 	line, err := l.content.ReadSlice('\n')
-	if errors.Is(err, bufio.ErrBufferFull) {
+	if err != nil && errors.Is(err, bufio.ErrBufferFull) {
 		line, err = l.readLongLine(line)
 	}
 	switch {
