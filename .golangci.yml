@@ -7,6 +7,7 @@ linters:
   default: standard # errcheck, govet, ineffassign, staticcheck, unused
   enable:
     - errorlint # exit statuses depend on errors.Is seeing through every wrapper
+    - lll
     - misspell
     - nolintlint
     - unconvert

@@ -153,7 +153,8 @@ func (a *adapter) list(in *fuse.ReadIn, add func(fuse.DirEntry) bool) {
 		}
 	}
 	for entry := range a.view.List(dir, view.Position(in.Offset-passed)) {
-		if !add(fuse.DirEntry{Name: entry.Name, Ino: uint64(entry.ID), Mode: fileType(entry.IsDir), Off: uint64(entry.Next) + dotEntries}) {
+		next := uint64(entry.Next) + dotEntries
+		if !add(fuse.DirEntry{Name: entry.Name, Ino: uint64(entry.ID), Mode: fileType(entry.IsDir), Off: next}) {
 			return
 		}
 	}

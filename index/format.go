@@ -99,12 +99,14 @@ func addChunkSum(sum, chunkSum uint32) uint32 {
 
 // parse checks an index and finds its sections.
 func parse(data []byte) (m manifest, sections [sectionCount][]byte, err error) {
-	if len(data) < len(magic)+trailerSize || !bytes.HasPrefix(data, []byte(magic)) || !bytes.HasSuffix(data, []byte(magic)) {
+	framed := bytes.HasPrefix(data, []byte(magic)) && bytes.HasSuffix(data, []byte(magic))
+	if !framed || len(data) < len(magic)+trailerSize {
 		return m, sections, ErrInvalid
 	}
 	trailer := len(data) - trailerSize
 	offset := le.Uint64(data[trailer:])
-	if sum, err := checksum(data[:trailer+8]); err != nil || sum != le.Uint32(data[trailer+8:]) || offset > uint64(trailer) {
+	sum, err := checksum(data[:trailer+8])
+	if err != nil || sum != le.Uint32(data[trailer+8:]) || offset > uint64(trailer) {
 		return m, sections, ErrInvalid
 	}
 	if gob.NewDecoder(bytes.NewReader(data[offset:trailer])).Decode(&m) != nil {

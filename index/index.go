@@ -36,18 +36,20 @@ type Index struct {
 
 func newIndex(src *source.Source, data []byte, fingerprint [32]byte) (*Index, error) {
 	m, sections, err := parse(data)
-	if err != nil || m.Fingerprint != fingerprint {
+	if err != nil || m.Fingerprint != fingerprint || len(sections[nodeSection]) < nodeSize {
 		return nil, ErrInvalid
 	}
-	x := &Index{Summary: m.Summary, Source: src, size: len(data), sections: sections, partGroups: m.PartGroups, yielded: m.Yielded}
-	if x.layouts, err = layoutsOf(m.Groups); err != nil {
+	layouts, err := layoutsOf(m.Groups)
+	if err != nil {
 		return nil, err
 	}
-	src.Skip(m.Skipped)
-	if len(src.Parts) != len(m.PartGroups) || x.Nodes() == 0 {
+	if src.Skip(m.Skipped); len(src.Parts) != len(m.PartGroups) {
 		return nil, ErrInvalid
 	}
-	return x, nil
+	return &Index{
+		Summary: m.Summary, Source: src,
+		size: len(data), sections: sections, partGroups: m.PartGroups, layouts: layouts, yielded: m.Yielded,
+	}, nil
 }
 
 // layoutsOf makes the groups' layouts. Thousands of directories tend to share one.
@@ -160,7 +162,9 @@ func (x *Index) ReadPage(b Block) (layout.Page, error) {
 	if err == nil && len(page.Bytes) != pageSize {
 		page.Release()
 		detail := fmt.Sprintf("a block shows as %d bytes instead of %d", len(page.Bytes), pageSize)
-		return layout.Page{}, &seqfile.DamageError{Part: file.Name, Offset: extent.Offset, Cause: seqfile.BadLength, Detail: detail}
+		return layout.Page{}, &seqfile.DamageError{
+			Part: file.Name, Offset: extent.Offset, Cause: seqfile.BadLength, Detail: detail,
+		}
 	}
 	return page, err
 }

@@ -140,7 +140,8 @@ func TestADamagedIndexIsRebuilt(t *testing.T) {
 func TestASalvagedIndexIsNotReused(t *testing.T) {
 	useCache(t)
 	for range 2 {
-		x, scanned := open(t, list(t, seqtest.Sample(t, "custom/donations-torn.seq"), source.Options{Salvage: true}), Options{})
+		x, scanned := open(t, list(t, seqtest.Sample(t, "custom/donations-torn.seq"), source.Options{Salvage: true}),
+			Options{})
 		require.True(t, scanned)
 		require.EqualValues(t, 24, x.Records)
 		require.Len(t, x.Losses, 1)
@@ -179,7 +180,8 @@ func TestTrim(t *testing.T) {
 	require.FileExists(t, filepath.Join(dir, "third.index"))
 	trim(dir, 25, now)
 	const content = "0123456789"
-	require.Equal(t, map[string]string{"new.index": content, "recent.index": content, draftPrefix + "live": content, "seqfs.log": content},
+	require.Equal(t, map[string]string{"new.index": content, "recent.index": content, draftPrefix + "live": content,
+		"seqfs.log": content},
 		seqtest.ReadTree(t, dir))
 }
 

@@ -83,7 +83,8 @@ func (s *nameSet) probe(scope uint32, name []byte) (*slot, uint32) {
 	hash := uint32(maphash.Bytes(hashSeed, name) + maphash.Comparable(hashSeed, scope))
 	for i := hash; ; i++ {
 		place := &s.slots.Items[i&uint32(len(s.slots.Items)-1)]
-		if place.entry == 0 || place.hash == hash && s.scope(place.entry-1) == scope && bytes.Equal(s.name(place.entry-1), name) {
+		if place.entry == 0 ||
+			place.hash == hash && s.scope(place.entry-1) == scope && bytes.Equal(s.name(place.entry-1), name) {
 			return place, hash
 		}
 	}

@@ -140,7 +140,8 @@ func (b *builder) addRuns(p *placement, part int, block Block) (err error) {
 	for _, run := range p.runs.Items {
 		file := b.paths.count() - 1 // the part's own, under the records layout
 		if kind := p.layout.Kind; kind != layout.Records {
-			if file, err = b.paths.add(b.PartGroups[part], part, p.paths.Items[start:run.pathEnd], kind == layout.Lines); err != nil {
+			name := p.paths.Items[start:run.pathEnd]
+			if file, err = b.paths.add(b.PartGroups[part], part, name, kind == layout.Lines); err != nil {
 				return err
 			}
 		}

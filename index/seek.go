@@ -1,6 +1,7 @@
 package index
 
 import (
+	"fmt"
 	"path"
 	"slices"
 	"strings"
@@ -47,7 +48,9 @@ func Seek(
 		mapIndex, _ := part.IndexFile() // without it, Find reads the data
 		for record, err := range mapfile.Find(files[i], mapIndex, serialized) {
 			if err == nil {
-				line, err = l.ValueType.AppendRaw(line[:0], record.Value)
+				if line, err = l.ValueType.AppendRaw(line[:0], record.Value); err != nil {
+					err = fmt.Errorf("%s: a record at offset %d: value: %w", part.Name(), record.Offset, err)
+				}
 			}
 			if err == nil {
 				err = visit(part.Path, append(line, '\n'))

@@ -87,7 +87,8 @@ func (t *tree) addDirectories(paths *pathSet, groups []Group) error {
 	}
 	for file := range paths.count() {
 		dir := directoryOf(paths.name(file))
-		if last := file - 1; file > 0 && paths.scope(file) == paths.scope(last) && bytes.Equal(dir, directoryOf(paths.name(last))) {
+		if last := file - 1; file > 0 && paths.scope(file) == paths.scope(last) &&
+			bytes.Equal(dir, directoryOf(paths.name(last))) {
 			t.ofFile.Items[file] = t.ofFile.Items[last]
 			continue
 		}

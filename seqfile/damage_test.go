@@ -29,7 +29,8 @@ func salvage(t *testing.T, data []byte) (pairs []archive.Pair, losses []seqfile.
 	f, err := open(data)
 	require.NoError(t, err)
 	options := seqfile.ScanOptions{Salvage: func(l seqfile.Loss) { losses = append(losses, l) }}
-	for block, err := range seqfile.Scan([]*seqfile.File{f}, options, func(b *seqfile.Block) (*seqfile.Block, error) { return b, nil }) {
+	for block, err := range seqfile.Scan([]*seqfile.File{f}, options,
+		func(b *seqfile.Block) (*seqfile.Block, error) { return b, nil }) {
 		require.NoError(t, err)
 		again, err := f.ReadBlock(block.Extent)
 		require.NoError(t, err, "an index must be able to read what was salvaged")
@@ -310,7 +311,8 @@ func FuzzHeader(f *testing.F) {
 }
 
 func FuzzRecords(f *testing.F) {
-	addSeeds(f, "legacy/*.seq", "writables/sync-*.seq", "writables/appended-*.seq", "writables/map.seq", "codecs/null-*.seq")
+	addSeeds(f, "legacy/*.seq", "writables/sync-*.seq", "writables/appended-*.seq", "writables/map.seq",
+		"codecs/null-*.seq")
 	f.Fuzz(func(t *testing.T, data []byte) {
 		file, err := open(data)
 		if err != nil {

@@ -50,7 +50,8 @@ func (d *decoder) decodeBlock(wantValues bool) error {
 	records := b.records.Items[:d.count]
 	keysSize, ok := layOut(sizes.Items, records, MaxKeySize, false)
 	if !ok {
-		return d.damage(BadLength, "the key sizes do not fit a block of %d records, or a key is over %d bytes", d.count, MaxKeySize)
+		return d.damage(BadLength, "the key sizes do not fit a block of %d records, or a key is over %d bytes",
+			d.count, MaxKeySize)
 	}
 	if err := d.expandExactly(&b.keyBuffer, d.sections[1], 0, keysSize); err != nil {
 		return err

@@ -139,7 +139,8 @@ func TestAScanWithoutValuesFindsTheSameBlocks(t *testing.T) {
 		require.NoError(t, err)
 		options := seqfile.ScanOptions{SkipValues: func(*seqfile.File) bool { return true }}
 		rest := pairs
-		for scanned, err := range seqfile.Scan([]*seqfile.File{f}, options, func(b *seqfile.Block) (*seqfile.Block, error) { return b, nil }) {
+		for scanned, err := range seqfile.Scan([]*seqfile.File{f}, options,
+			func(b *seqfile.Block) (*seqfile.Block, error) { return b, nil }) {
 			require.NoError(t, err)
 			block, err := f.ReadBlock(scanned.Extent)
 			require.NoError(t, err)

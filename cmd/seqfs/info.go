@@ -154,7 +154,8 @@ func (i *info) print(out stdout) {
 		}
 	}
 	row("source", "%s", i.Source)
-	row("holds", "%s, %s, %s, %s", plural(i.Parts, "part"), plural(i.Records, "record"), plural(i.Files, "file"), plural(i.Keys, "key"))
+	row("holds", "%s, %s, %s, %s",
+		plural(i.Parts, "part"), plural(i.Records, "record"), plural(i.Files, "file"), plural(i.Keys, "key"))
 	row("size", "%s stored, %s plain", humanize.IBytes(uint64(i.StoredSize)), humanize.IBytes(uint64(i.PlainSize)))
 	row("index", "%s %s", humanize.IBytes(uint64(i.IndexSize)), i.Index)
 	for _, skip := range i.Skipped {

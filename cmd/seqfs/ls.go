@@ -1,9 +1,9 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 	"path"
-	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -29,7 +29,7 @@ func newLsCommand() *cobra.Command {
 	cmd.Flags().BoolVarP(&l.recursive, "recursive", "R", false, "list everything below, one path per line")
 	return newTreeCommand(cmd, func(v *view.View, args []string, out stdout) error {
 		l.view, l.out = v, out
-		name := strings.Join(args, "")
+		name := cmp.Or(args...) // PATH, if there is one
 		id, err := resolve(v, view.Root, name)
 		if err != nil {
 			return err

@@ -48,7 +48,8 @@ DIR/by-key/KEY is the same tree, cut down to the records that have KEY. by-key i
 
 // bind gives cmd the flags and the action that mount and mount.seqfs share.
 func (m *mounter) bind(cmd *cobra.Command) {
-	cmd.Flags().StringArrayVarP(&m.words, "options", "o", nil, "`LIST` of allow_other, uid=, gid=, umask=, or any flag below")
+	cmd.Flags().StringArrayVarP(&m.words, "options", "o", nil,
+		"`LIST` of allow_other, uid=, gid=, umask=, or any flag below")
 	m.tree = addTreeFlags(cmd.Flags())
 	cmd.RunE = func(_ *cobra.Command, args []string) error {
 		if err := m.applyOptions(cmd.Flags()); err != nil {

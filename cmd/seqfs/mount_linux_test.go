@@ -92,10 +92,12 @@ func TestReadersInOrderGetPushedFilesRight(t *testing.T) {
 		if i%500 == 7 {
 			size = 300_000
 		}
-		pair := archive.Pair{Key: fmt.Sprintf("d%d/%04d.txt", i/700, i), Value: strings.Repeat(fmt.Sprintf("%04d", i), size)[:size]}
+		pair := archive.Pair{Key: fmt.Sprintf("d%d/%04d.txt", i/700, i),
+			Value: strings.Repeat(fmt.Sprintf("%04d", i), size)[:size]}
 		pairs, want[pair.Key] = append(pairs, pair), pair.Value
 	}
-	dir := seqtest.Mount(t, archive.Format{Compression: seqfile.PerBlock, Binary: true}.Temp(t, pairs), "--cache-size", "1MiB")
+	dir := seqtest.Mount(t, archive.Format{Compression: seqfile.PerBlock, Binary: true}.Temp(t, pairs), "--cache-size",
+		"1MiB")
 	var readers sync.WaitGroup
 	for range 3 {
 		readers.Go(func() { assert.True(t, assert.ObjectsAreEqual(want, seqtest.ReadTree(t, dir))) })
@@ -335,7 +337,8 @@ func TestOtherUsersNeedAllowOther(t *testing.T) {
 	needRoot(t)
 	const stranger = 65534
 	for options, allowed := range map[string]bool{
-		"ro": false, "allow_other": true, "allow_other,umask=077": false, fmt.Sprint("allow_other,umask=077,uid=", stranger): true,
+		"ro": false, "allow_other": true, "allow_other,umask=077": false,
+		fmt.Sprint("allow_other,umask=077,uid=", stranger): true,
 	} {
 		dir := openToAll(t)
 		stdoutOf(t, "mount", smallLogs(t), dir, "-o", options)

@@ -64,7 +64,8 @@ func TestPackThenExtractGivesTheFiles(t *testing.T) {
 
 func TestPackLinesLosesNoLine(t *testing.T) {
 	root := inputTree(t, map[string]string{
-		"d/a.log": "\ufeff1\tx\r\n2\ty\tz", "d/b.log": "1\tw\n\nno tab\n\tno key\nno value\t\n", "d/empty": "", "d/e": "3\t\n",
+		"d/a.log": "\ufeff1\tx\r\n2\ty\tz", "d/b.log": "1\tw\n\nno tab\n\tno key\nno value\t\n", "d/empty": "",
+		"d/e": "3\t\n",
 	})
 	dir := t.TempDir()
 	require.Contains(t, runWriter(t, "pack", root, dir+"/whole.seq"), "--lines")

@@ -8,6 +8,7 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+	"sync"
 	"unicode"
 	"unicode/utf8"
 
@@ -40,12 +41,14 @@ func escapeControls(s, keep string) string {
 	return out.String()
 }
 
-var plainWord = regexp.MustCompile(`^[\pL\pN_./:%+@=,-][\pL\pN_./:%+@=,~-]*$`)
+var plainWord = sync.OnceValue(func() *regexp.Regexp { // Unicode classes take long enough to slow every start
+	return regexp.MustCompile(`^[\pL\pN_./:%+@=,-][\pL\pN_./:%+@=,~-]*$`)
+})
 
 // quote writes a name so that bash would read it back.
 func quote(name string) string {
 	switch {
-	case plainWord.MatchString(name):
+	case plainWord().MatchString(name):
 		return name
 	case escapeControls(name, "") == name:
 		return "'" + strings.ReplaceAll(name, "'", `'\''`) + "'"

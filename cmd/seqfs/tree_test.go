@@ -84,8 +84,10 @@ func TestQueriesWithoutAMount(t *testing.T) {
 
 func TestWhatIsAbsentGivesStatus1(t *testing.T) {
 	source := smallLogs(t)
-	for _, command := range []string{"ls nothing", "ls by-key/a%2fb", "cat b.log/x", "cat by-key/a%2Fb/b.log", "get 8", "get a/b b.log"} {
-		requireRefusal(t, seqtest.Run(t, slices.Insert(strings.Fields(command), 1, source)...), statusNoMatch, "no such key or path")
+	for _, command := range []string{"ls nothing", "ls by-key/a%2fb", "cat b.log/x", "cat by-key/a%2Fb/b.log", "get 8",
+		"get a/b b.log"} {
+		requireRefusal(t, seqtest.Run(t, slices.Insert(strings.Fields(command), 1, source)...), statusNoMatch,
+			"no such key or path")
 	}
 	result := seqtest.Run(t, "cat", source, "nothing", "by-key/7/b.log")
 	require.Equal(t, statusNoMatch, result.Status)
@@ -103,7 +105,8 @@ func TestWrongUsageIsFoundBeforeTheSourceIsRead(t *testing.T) {
 		"--cache-size lots":           "such as",
 		"--salvag":                    "did you mean --salvage?",
 	} {
-		requireRefusal(t, seqtest.Run(t, append([]string{"ls", "no-such-source"}, strings.Fields(flags)...)...), statusFailure, message)
+		requireRefusal(t, seqtest.Run(t, append([]string{"ls", "no-such-source"}, strings.Fields(flags)...)...),
+			statusFailure, message)
 	}
 	require.Contains(t, seqtest.Run(t, "mont").Stderr, "mount")
 }
@@ -121,7 +124,8 @@ func TestSchemas(t *testing.T) {
 		require.Len(t, strings.Split(line, "\t"), 9)
 	}
 	require.Contains(t, lines, "\U0001F600")
-	requireRefusal(t, seqtest.Run(t, "ls", source, "--value-schema", donationFields+",extra:long"), statusFailure, "record 1 ", "extra")
+	requireRefusal(t, seqtest.Run(t, "ls", source, "--value-schema", donationFields+",extra:long"), statusFailure,
+		"record 1 ", "extra")
 }
 
 func TestGetOnAMapFileSeeksWithoutAnIndex(t *testing.T) {
@@ -138,7 +142,8 @@ func TestGetOnAMapFileSeeksWithoutAnIndex(t *testing.T) {
 		require.Equal(t, want.String(), stdoutOf(t, "cat", source, "by-key/dup/"+name))
 	}
 	numbers := seqtest.Sample(t, "mapfiles/int-block")
-	require.Equal(t, stdoutOf(t, "cat", numbers, "by-key/-598/int-block"), stdoutOf(t, "get", numbers, "--", "-598", "int-block"))
+	require.Equal(t, stdoutOf(t, "cat", numbers, "by-key/-598/int-block"),
+		stdoutOf(t, "get", numbers, "--", "-598", "int-block"))
 	require.Equal(t, statusNoMatch, seqtest.Run(t, "get", numbers, "02").Status)
 }
 
@@ -146,7 +151,8 @@ func TestInfo(t *testing.T) {
 	dir := t.TempDir()
 	require.NoError(t, os.CopyFS(filepath.Join(dir, "spark"), os.DirFS(seqtest.Sample(t, "producers/spark-sequencefile"))))
 	require.NoError(t, os.CopyFS(filepath.Join(dir, "custom"), os.DirFS(seqtest.Sample(t, "custom"))))
-	requireRefusal(t, seqtest.Run(t, "info", dir), statusDamaged, "donations-torn.seq", "offset 4006", "cut short", "--salvage")
+	requireRefusal(t, seqtest.Run(t, "info", dir), statusDamaged, "donations-torn.seq", "offset 4006", "cut short",
+		"--salvage")
 
 	var got struct {
 		Parts, Records, Files int
@@ -194,7 +200,8 @@ func TestNamesCannotActOnATerminal(t *testing.T) {
 	}
 }
 
-// awkwardNames returns an archive in which every file has other content, and the names that are not a matter of digests.
+// awkwardNames returns an archive in which every file has other content, and the names that are not a matter of
+// digests.
 func awkwardNames(t *testing.T) (source string, count int, want map[string]string) {
 	long := strings.Repeat("n", 1995)
 	want = map[string]string{}
@@ -202,7 +209,8 @@ func awkwardNames(t *testing.T) (source string, count int, want map[string]strin
 	for i, c := range [][2]string{
 		{"a/b", "a/b"}, {"a", "a~2"}, {"a/", "a~3"}, {"/a", "a~4"}, {"./a", "a~5"}, {"../../x", "%2E%2E/%2E%2E/x"},
 		{".", "unnamed"}, {"", "unnamed~2"}, {"dup.txt", "dup.txt"}, {"dup.txt", "dup~3.txt"}, {"dup~2.txt", "dup~2.txt"},
-		{"by-key", "by-key~2"}, {"\x00", "%00"}, {"\n", "\n"}, {"\xff", "\xff"}, {".go-fuse-epoll-hack", ".go-fuse-epoll-hack~2"},
+		{"by-key", "by-key~2"}, {"\x00", "%00"}, {"\n", "\n"}, {"\xff", "\xff"},
+		{".go-fuse-epoll-hack", ".go-fuse-epoll-hack~2"},
 		{long + "1.txt"}, {long + "2.txt"},
 	} {
 		pairs = append(pairs, archive.Pair{Key: c[0], Value: fmt.Sprint("record ", i)})
@@ -313,12 +321,14 @@ func TestManyPartsUnderFewDescriptors(t *testing.T) {
 
 func TestIndexBuildsMayRaceOrFindTheDiskFull(t *testing.T) {
 	source, cache := seqtest.Sample(t, "logs/relative-keys.seq"), t.TempDir()
-	full := seqtest.Finish(t, inShell(t, `export XDG_CACHE_HOME=$2; trap '' XFSZ; ulimit -f 1; seqfs get "$1" 5948`, source, cache))
+	full := seqtest.Finish(t, inShell(t, `export XDG_CACHE_HOME=$2; trap '' XFSZ; ulimit -f 1; seqfs get "$1" 5948`,
+		source, cache))
 	require.Equal(t, "file_001.txt\tlog_548029_data\n", full.Stdout)
 	require.Contains(t, full.Stderr, "built again next time")
 	require.Empty(t, seqtest.ReadTree(t, cache))
 
-	racing := seqtest.Finish(t, inShell(t, `export XDG_CACHE_HOME=$2; for i in 1 2 3 4; do seqfs get "$1" 5948 & done; wait`, source, cache))
+	racing := seqtest.Finish(t, inShell(t,
+		`export XDG_CACHE_HOME=$2; for i in 1 2 3 4; do seqfs get "$1" 5948 & done; wait`, source, cache))
 	require.Equal(t, seqtest.Result{Stdout: strings.Repeat(full.Stdout, 4)}, racing)
 	require.Len(t, seqtest.ReadTree(t, cache), 1)
 }

@@ -36,7 +36,8 @@ The flags that shape the tree, such as --layout and --strip-prefix, matter only 
 		Example: "  seqfs verify job-output/\n  seqfs verify images.seq --manifest images.md5",
 		Args:    arguments(1, 1),
 	}
-	cmd.Flags().StringVar(&job.manifestPath, "manifest", "", "check each file against `FILE`: md5sum or name<TAB>md5 lines")
+	cmd.Flags().StringVar(&job.manifestPath, "manifest", "",
+		"check each file against `FILE`: md5sum or name<TAB>md5 lines")
 	job.tree = addTreeFlags(cmd.Flags())
 	cmd.RunE = func(_ *cobra.Command, args []string) error {
 		if cmd.Flags().Changed("manifest") {
@@ -67,7 +68,7 @@ func (j *verifyJob) readManifest() error {
 }
 
 func (j *verifyJob) run(src *source.Source, arg string) error {
-	totals, err := j.checkParts(src, arg)
+	totals, err := j.checkParts(src)
 	if err != nil {
 		return err
 	}
@@ -106,11 +107,7 @@ func (j *verifyJob) run(src *source.Source, arg string) error {
 	return nil
 }
 
-func (j *verifyJob) checkParts(src *source.Source, arg string) (verify.Totals, error) {
-	_, root, err := locate(arg)
-	if err != nil {
-		return verify.Totals{}, err
-	}
+func (j *verifyJob) checkParts(src *source.Source) (verify.Totals, error) {
 	// The parts are listed already, so this adds no unfinished ones. It turns damaged headers into losses.
 	src.Options.Salvage = true
 	if err := src.ReadHeaders(); err != nil && !errors.Is(err, seqfile.ErrDamaged) {
@@ -119,7 +116,6 @@ func (j *verifyJob) checkParts(src *source.Source, arg string) (verify.Totals, e
 	progress := startProgress("verifying", src.Size())
 	defer progress.Done()
 	return verify.Source(src, verify.Options{
-		Root:     root,
 		Report:   func(problem error) { j.fail(escapeControls(problem.Error(), "")) },
 		Progress: progress.Add,
 		Types: func(f *seqfile.File) (key, value *writable.Type, err error) {

@@ -26,7 +26,8 @@ func openView(t *testing.T, path string, options layout.Options, viewOptions vie
 	return openViewIn(t, storage.Local, path, options, viewOptions)
 }
 
-func openViewIn(t *testing.T, store storage.Store, path string, options layout.Options, viewOptions view.Options) *view.View {
+func openViewIn(t *testing.T, store storage.Store, path string, options layout.Options,
+	viewOptions view.Options) *view.View {
 	t.Helper()
 	src, err := source.List(store, path, source.Options{})
 	require.NoError(t, err)
@@ -96,7 +97,8 @@ func (m *model) grep(find func(line string) []string) {
 }
 
 func randomText(random *rand.Rand, words int) string {
-	vocabulary := []string{"id=", "id=1", "id=22 ", "3", " ", ",", ",", "\r\n", "\n", "\x00\xff", "text ", strings.Repeat("long", 40)}
+	vocabulary := []string{"id=", "id=1", "id=22 ", "3", " ", ",", ",", "\r\n", "\n", "\x00\xff", "text ",
+		strings.Repeat("long", 40)}
 	var text strings.Builder
 	for range random.IntN(words) {
 		text.WriteString(vocabulary[random.IntN(len(vocabulary))])
@@ -162,7 +164,8 @@ func TestTheViewAgreesWithAPlainModel(t *testing.T) {
 			m := generate(t, random, dir, options)
 			switch seed / 3 % 3 {
 			case 1:
-				pattern := regexp.MustCompile([]string{`id=(\d*)`, `\d+`, `^(text)`, `(\S+) $`, `id=(\w+)`, `=([^ ,]+)`}[random.IntN(6)])
+				pattern := regexp.MustCompile([]string{`id=(\d*)`, `\d+`, `^(text)`, `(\S+) $`, `id=(\w+)`,
+					`=([^ ,]+)`}[random.IntN(6)])
 				options.LineKeys.Regex = pattern.String()
 				m.grep(func(line string) (keys []string) {
 					for _, match := range pattern.FindAllStringSubmatch(line, -1) {

@@ -12,7 +12,8 @@ import (
 // spanLookahead is how many spans ahead of a reader the blocks are decoded, when its spans are scattered.
 const spanLookahead = 8
 
-// ReadAt reads from a file as io.ReaderAt does. It gives all the bytes that the file has in the range, or none and an error.
+// ReadAt reads from a file as io.ReaderAt does. It gives all the bytes that the file has in the range, or none and an
+// error.
 func (v *View) ReadAt(file ID, p []byte, offset int64) (int, error) {
 	if offset < 0 {
 		return 0, fs.ErrInvalid

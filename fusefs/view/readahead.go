@@ -27,8 +27,8 @@ type trail struct {
 	requested index.Block // the last block that was prefetched for this reader
 }
 
-// follow notes that a reader came to e, and if it came from the block before, prefetches further the longer its trail is.
-// The caller holds c.mu.
+// follow notes that a reader came to e, and if it came from the block before, prefetches further the longer its trail
+// is. The caller holds c.mu.
 func (c *cache) follow(e *entry) {
 	if e.trail.length > 0 {
 		return

@@ -85,7 +85,8 @@ func (a Attr) Mode() fs.FileMode {
 	return 0o444
 }
 
-// InMainTree reports whether id is that of a file or directory outside by-key. Those have consecutive IDs, in storage order.
+// InMainTree reports whether id is that of a file or directory outside by-key. Those have consecutive IDs, in storage
+// order.
 func (v *View) InMainTree(id ID) bool { return id >= Root && id <= ID(v.Index.Nodes()) }
 
 // Stat describes an ID that the view gave out.

@@ -64,7 +64,8 @@ func TestFSConforms(t *testing.T) {
 }
 
 func TestListingsFollowStorageOrderAndResume(t *testing.T) {
-	path := archive.Format{}.Temp(t, []archive.Pair{{Key: "z.log\t1"}, {Key: "d/x.log\t2"}, {Key: "a.log\t1"}, {Key: "d/b.log\t1"}})
+	path := archive.Format{}.Temp(t, []archive.Pair{{Key: "z.log\t1"}, {Key: "d/x.log\t2"}, {Key: "a.log\t1"},
+		{Key: "d/b.log\t1"}})
 	v := openView(t, path, layout.Options{}, view.Options{ListKeys: true})
 	oneByOne := func(path string) (names []string) {
 		dir, _ := v.Resolve(view.Root, path)
@@ -86,7 +87,8 @@ func TestListingsFollowStorageOrderAndResume(t *testing.T) {
 
 func TestMissingKeysAndValuesTakeNoTab(t *testing.T) {
 	lines := archive.Format{Metadata: map[string]string{seqfile.MetaLayout: "lines"}}.Temp(t, []archive.Pair{
-		{Key: "d/a", Value: "no key"}, {Key: "d/a"}, {Key: "d/a\t", Value: "empty key"}, {Key: "d/a\tk"}, {Key: "d/b" + seqfile.EmptyFileKey},
+		{Key: "d/a", Value: "no key"}, {Key: "d/a"}, {Key: "d/a\t", Value: "empty key"}, {Key: "d/a\tk"},
+		{Key: "d/b" + seqfile.EmptyFileKey},
 	})
 	require.Equal(t, map[string]string{"d/a": "no key\n\n\tempty key\nk\t\n", "d/b": ""},
 		readTree(t, openView(t, lines, layout.Options{}, view.Options{}), view.Root))
@@ -145,7 +147,8 @@ func TestALargeValueIsDecodedOnceWhateverTheCache(t *testing.T) {
 		content[i] = byte(i % 251)
 	}
 	for _, compression := range archive.Compressions {
-		path := archive.Format{Compression: compression, Binary: true}.Temp(t, []archive.Pair{{Key: "big.bin", Value: string(content)}})
+		path := archive.Format{Compression: compression, Binary: true}.Temp(t,
+			[]archive.Pair{{Key: "big.bin", Value: string(content)}})
 		v := openView(t, path, layout.Options{}, view.Options{CacheSize: 1 << 20})
 		id, _ := v.Lookup(view.Root, "big.bin")
 		var readers sync.WaitGroup

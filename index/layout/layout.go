@@ -1,7 +1,7 @@
 // Package layout gives every record a path, a key and bytes in the tree.
 //
-// A layout turns a block into a page: the bytes that the block's records show in the tree, end to end. Every file of the
-// tree, and every file below by-key, is a series of ranges of pages.
+// A layout turns a block into a page: the bytes that the block's records show in the tree, end to end. Every file of
+// the tree, and every file below by-key, is a series of ranges of pages.
 //
 //	lines, records   key TAB value LF | key TAB value LF | ...
 //	files            value | value | ...

@@ -70,7 +70,8 @@ func TestGuessOnShapes(t *testing.T) {
 }
 
 func TestPathLike(t *testing.T) {
-	for _, name := range []string{"/a", "./a", `C:\a`, "file:/a", "HDFS://h/a", "s3a://b/k", "a.jpg", "a.log.1", "a.7z", "A.MP3"} {
+	for _, name := range []string{"/a", "./a", `C:\a`, "file:/a", "HDFS://h/a", "s3a://b/k", "a.jpg", "a.log.1", "a.7z",
+		"A.MP3"} {
 		require.True(t, isPathLike([]byte(name)), name)
 	}
 	for _, name := range []string{"", "word", "3.14", "10.0.0.1", "https://a/b.html", "a\x01.txt", "The end. So", "a/b"} {
@@ -109,7 +110,8 @@ func TestLongNamesStayDistinctAndKeepTheirExtension(t *testing.T) {
 
 func TestRequiredLiteral(t *testing.T) {
 	for pattern, want := range map[string]string{
-		`trace=(\w+)`: "trace=", `(\d+) ms total`: " ms total", `a|b`: "", `(?i)id=\d`: "", `x(?:abc)?y`: "x", `(ab)+c`: "ab", `\x{fffd}x`: "",
+		`trace=(\w+)`: "trace=", `(\d+) ms total`: " ms total", `a|b`: "", `(?i)id=\d`: "", `x(?:abc)?y`: "x",
+		`(ab)+c`: "ab", `\x{fffd}x`: "",
 	} {
 		tree, err := syntax.Parse(pattern, syntax.Perl)
 		require.NoError(t, err)

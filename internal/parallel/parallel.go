@@ -21,8 +21,8 @@ const Requests = 32
 // Map yields work(item) for each item, in order, running up to width calls at a time. An error from items or from work
 // is yielded in its place and ends nothing: the caller decides. A panic becomes such an error.
 //
-// Items is drawn on its own goroutine, at most 2*width+2 items ahead. When the loop ends, every goroutine has ended too,
-// and each result that was made but not yielded has been released, if it has a Release method.
+// Items is drawn on its own goroutine, at most 2*width+2 items ahead. When the loop ends, every goroutine has ended
+// too, and each result that was made but not yielded has been released, if it has a Release method.
 func Map[In, Out any](width int, items iter.Seq2[In, error], work func(In) (Out, error)) iter.Seq2[Out, error] {
 	type task struct {
 		in   In

@@ -31,7 +31,8 @@ func TestPanicsBecomeErrors(t *testing.T) {
 	_, err := Collect(2, numbers(5), func(int) (int, error) { panic("in work") })
 	require.ErrorContains(t, err, "in work")
 
-	for _, err = range Map(2, func(func(int, error) bool) { panic("in items") }, func(i int) (int, error) { return i, nil }) {
+	for _, err = range Map(2, func(func(int, error) bool) { panic("in items") },
+		func(i int) (int, error) { return i, nil }) {
 	}
 	require.ErrorContains(t, err, "in items")
 }
@@ -42,7 +43,8 @@ func (c counted) Release() { c.live.Add(-1) }
 
 func TestBreakingReleasesUnseenResults(t *testing.T) {
 	var live atomic.Int32
-	for result := range Map(4, Each(numbers(100)), func(int) (counted, error) { live.Add(1); return counted{&live}, nil }) {
+	for result := range Map(4, Each(numbers(100)),
+		func(int) (counted, error) { live.Add(1); return counted{&live}, nil }) {
 		runtime.Gosched()
 		result.Release()
 		break

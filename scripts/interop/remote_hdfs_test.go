@@ -229,7 +229,8 @@ func testHDFSWrites(t *testing.T, c testCluster) {
 	late.Discard()
 	require.Equal(t, "early", c.fs(t, "-cat", dir+"/raced"))
 
-	require.Equal(t, []string{file, mapFile, dir + "/raced"}, strings.Fields(c.fs(t, "-ls", "-C", dir)), "no draft is left")
+	require.Equal(t, []string{file, mapFile, dir + "/raced"}, strings.Fields(c.fs(t, "-ls", "-C", dir)),
+		"no draft is left")
 }
 
 // testHDFSFaults breaks the cluster between two reads of a file, or two writes.

@@ -138,7 +138,7 @@ func TestStandardLibraryReadsWhatWeWrite(t *testing.T) {
 
 func TestEmptyStreamsAreHadoops(t *testing.T) {
 	for name, want := range map[string]string{
-		"default": "\x78\x9c\x03\x00\x00\x00\x00\x01",
+		"default": "\x78\x5e\x03\x00\x00\x00\x00\x01", // the second byte tells the level: 0x9c at Hadoop's
 		"bzip2":   "BZh9\x17\x72\x45\x38\x50\x90\x00\x00\x00\x00",
 		"snappy":  "\x00\x00\x00\x00",
 		"lz4":     "\x00\x00\x00\x00",

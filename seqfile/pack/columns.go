@@ -10,7 +10,7 @@ import (
 	"seqfs/seqfile/writable"
 )
 
-var javaClassName = regexp.MustCompile(`^[\pL_$][\pL\pN_$]*(\.[\pL_$][\pL\pN_$]*)*$`)
+const javaClassName = `^[\pL_$][\pL\pN_$]*(\.[\pL_$][\pL\pN_$]*)*$`
 
 // A column is one column of a table and the type that it is stored as.
 type column struct {
@@ -56,7 +56,7 @@ func (o TableOptions) recordColumns() ([]column, error) {
 		return nil, errors.New("the key must be one column")
 	case o.ValueClass == "" && len(values) > 1:
 		return nil, errors.New("several value columns need --value-class, the Java class that has them as fields")
-	case o.ValueClass != "" && !javaClassName.MatchString(o.ValueClass):
+	case o.ValueClass != "" && !regexp.MustCompile(javaClassName).MatchString(o.ValueClass):
 		return nil, fmt.Errorf("%q is not the name of a Java class", o.ValueClass)
 	case o.ValueClass != "" && writable.ForClass(o.ValueClass).Kind() != writable.Opaque:
 		return nil, fmt.Errorf("%s has a form of its own: for a built-in Writable, leave --value-class out", o.ValueClass)

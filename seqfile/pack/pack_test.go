@@ -232,7 +232,8 @@ func TestManifestSatisfiesMD5sum(t *testing.T) {
 		var manifest bytes.Buffer
 		packed(t, inputOf(append(odd, pair{"f", "\ufeffk\tv\r\nend"})...), pack.Options{Lines: lines, Manifest: &manifest})
 
-		check := exec.Command("md5sum", "--strict", "-c", filepath.Join(writeTree(t, pair{"sums", manifest.String()}), "sums"))
+		check := exec.Command("md5sum", "--strict", "-c",
+			filepath.Join(writeTree(t, pair{"sums", manifest.String()}), "sums"))
 		check.Dir = writeTree(t, append(odd, pair{"f", shown})...)
 		output, err := check.CombinedOutput()
 		require.NoError(t, err, "%s", output)

@@ -57,7 +57,8 @@ func readTar(r *bufio.Reader, skip SkipFunc, yield func(File) bool) error {
 			return err
 		}
 
-		names := slices.DeleteFunc(strings.Split(member.Name, "/"), func(name string) bool { return name == "" || name == "." })
+		names := slices.DeleteFunc(strings.Split(member.Name, "/"),
+			func(name string) bool { return name == "" || name == "." })
 		name := strings.Join(names, "/")
 		isEmpty[path.Dir(name)] = false
 		switch kind := member.Typeflag; {

@@ -21,7 +21,7 @@ func List(store storage.Store, root string, options Options) (*Source, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &Source{URL: store.URL(root), Options: options, isDir: top.IsDir, files: newFilePool(store)}
+	s := &Source{URL: store.URL(root), Root: root, Options: options, isDir: top.IsDir, files: newFilePool(store)}
 	s.name = s.nameOf(top)
 	if !top.IsDir {
 		s.add(&Part{Path: path.Base(root), Entry: top})

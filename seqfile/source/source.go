@@ -26,6 +26,7 @@ type Options struct {
 // A Source is a set of parts. It keeps few of them open at a time, however many there are.
 type Source struct {
 	URL     string
+	Root    string // the path that was listed
 	Options Options
 	Parts   []*Part // in order of path
 	Skipped []Skip
@@ -53,19 +54,6 @@ type Part struct {
 type Skip struct {
 	Path   string
 	Reason string
-}
-
-// Open finds the parts at path and reads their headers.
-func Open(store storage.Store, path string, options Options) (*Source, error) {
-	s, err := List(store, path, options)
-	if err != nil {
-		return nil, err
-	}
-	if err := s.ReadHeaders(); err != nil {
-		s.Close()
-		return nil, err
-	}
-	return s, nil
 }
 
 // ReadHeaders opens every part, and moves those of another format to Skipped.

@@ -37,7 +37,8 @@ var manifestFiller = regexp.MustCompile(`^\s*$|^#|(?i:\t *md5\w*\s*$|^md5\w*\t)`
 
 var md5sumEscapes = strings.NewReplacer(`\\`, `\`, `\n`, "\n", `\r`, "\r")
 
-// ReadManifest reads lines as md5sum writes them, or as name<TAB>md5 in either order. It drops a name's leading "./" or "/".
+// ReadManifest reads lines as md5sum writes them, or as name<TAB>md5 in either order. It drops a name's leading "./" or
+// "/".
 func ReadManifest(r io.Reader) (Manifest, error) {
 	m := Manifest{}
 	lines := bufio.NewScanner(transform.NewReader(r, unicode.BOMOverride(transform.Nop)))

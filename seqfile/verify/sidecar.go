@@ -77,7 +77,7 @@ func (c *checker) checkSidecarOfSkipped(skip source.Skip) (*sidecarCheck, error)
 		return check, nil
 	}
 	store := c.src.Store()
-	file, err := store.Stat(strings.TrimSuffix(c.Root, "/") + "/" + skip.Path)
+	file, err := store.Stat(strings.TrimSuffix(c.src.Root, "/") + "/" + skip.Path)
 	if err == nil && file.IsDir { // a MapFile
 		file, err = store.Stat(file.Path + "/data")
 	}

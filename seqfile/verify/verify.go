@@ -15,10 +15,8 @@ import (
 	"seqfs/seqfile/writable"
 )
 
-// Options adjusts a check. Root and Report are required.
+// Options adjusts a check. Report is required.
 type Options struct {
-	// Root is the path at which the source was listed.
-	Root string
 	// Report is told of each problem, on the caller's goroutine.
 	Report func(problem error)
 	// Types gives the schemas of a file. Its records are held to their classes in any case.
@@ -160,7 +158,8 @@ func (c *checker) checkMapFiles() error {
 		}
 		c.MapFiles++
 		err := checkMapFile(p)
-		if errors.Is(err, mapfile.ErrInconsistent) || errors.Is(err, seqfile.ErrDamaged) || errors.Is(err, seqfile.ErrFormat) {
+		unreadable := errors.Is(err, seqfile.ErrDamaged) || errors.Is(err, seqfile.ErrFormat)
+		if unreadable || errors.Is(err, mapfile.ErrInconsistent) {
 			c.Report(err)
 		} else if err != nil {
 			return err

@@ -24,7 +24,6 @@ func check(t *testing.T, path string, options verify.Options) (totals verify.Tot
 	require.NoError(t, err)
 	defer src.Close()
 	require.NoError(t, src.ReadHeaders())
-	options.Root = path
 	options.Report = func(problem error) { problems = append(problems, problem.Error()) }
 	totals, err = verify.Source(src, options)
 	require.NoError(t, err)
@@ -104,7 +103,8 @@ func TestEveryDamagedRangeOfEveryPart(t *testing.T) {
 	assert.Contains(t, problems[0], "/d: bytes 0 to 20 are damaged: never closed or cut short")
 	assert.Contains(t, problems[1], fmt.Sprintf("/a: bytes %d to %d are damaged: corrupt", blocks[0], blocks[1]))
 	assert.Contains(t, problems[2], fmt.Sprintf("/a: bytes %d to %d are damaged: corrupt", blocks[last], len(stored)))
-	assert.Contains(t, problems[3], fmt.Sprintf("/c: bytes %d to %d are damaged: never closed", blocks[last], len(stored)-1))
+	assert.Contains(t, problems[3], fmt.Sprintf("/c: bytes %d to %d are damaged: never closed", blocks[last],
+		len(stored)-1))
 }
 
 func TestSidecars(t *testing.T) {

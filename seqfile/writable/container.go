@@ -219,7 +219,8 @@ var descriptors = map[string]string{
 	"Z": "boolean", "C": "char", "B": "byte", "S": "short", "I": "int", "J": "long", "F": "float", "D": "double",
 }
 
-// elementClass turns the JVM's name of an array class, such as "[I" or "[Ljava.lang.String;", into that of its elements.
+// elementClass turns the JVM's name of an array class, such as "[I" or "[Ljava.lang.String;", into that of its
+// elements.
 func elementClass(array string) string {
 	if name, ok := descriptors[array[1:]]; ok {
 		return name

@@ -12,7 +12,8 @@ import (
 	"seqfs/seqfile/writable"
 )
 
-// TestHadoopsKeys reads archives whose keys Hadoop sorted and serialized. What they print as is tested with `seqfs text`.
+// TestHadoopsKeys reads archives whose keys Hadoop sorted and serialized. What they print as is tested with `seqfs
+// text`.
 func TestHadoopsKeys(t *testing.T) {
 	for _, name := range []string{
 		"boolean", "byte", "short", "int", "long", "vint", "vlong", "float", "double", "md5", "bytes", "text", "utf8",

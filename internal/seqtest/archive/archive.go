@@ -32,7 +32,9 @@ var Compressions = []seqfile.Compression{seqfile.None, seqfile.PerRecord, seqfil
 // Bytes returns an archive of pairs.
 func (f Format) Bytes(t testing.TB, pairs []Pair) []byte {
 	t.Helper()
-	header := seqfile.Header{KeyClass: writable.TextClass, ValueClass: writable.TextClass, Compression: f.Compression, Metadata: f.Metadata}
+	header := seqfile.Header{
+		KeyClass: writable.TextClass, ValueClass: writable.TextClass, Compression: f.Compression, Metadata: f.Metadata,
+	}
 	appendValue := writable.AppendText
 	if f.Binary {
 		header.ValueClass, appendValue = writable.BytesClass, writable.AppendBytes

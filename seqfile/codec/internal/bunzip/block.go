@@ -8,7 +8,8 @@ const (
 	lastRunSymbol      = 1 // symbols 0 and 1 are the digits 1 and 2 of a run's length, in base two, lowest first
 )
 
-// A blockDecoder keeps its buffers from block to block. They grow with the data, not with the size that a stream claims.
+// A blockDecoder keeps its buffers from block to block. They grow with the data, not with the size that a stream
+// claims.
 type blockDecoder struct {
 	alphabet  []byte // the bytes in use, latest first
 	selectors []byte // which code each group of symbols uses
