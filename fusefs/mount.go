@@ -114,7 +114,7 @@ func CheckMountPoint(dir string) error {
 	case err != nil:
 		return err
 	case mount != nil && mount.FSType == fsType && stateOf(dir) != alive:
-		return fmt.Errorf("%s is a mount whose server has died: clear it with 'seqfs unmount'", dir)
+		return fmt.Errorf("%s is a mount whose server has died or hangs: clear it with 'seqfs unmount'", dir)
 	case mount != nil && strings.HasPrefix(mount.FSType, "fuse"):
 		return fmt.Errorf("%s is busy: %s is mounted there", dir, mount.Source)
 	}

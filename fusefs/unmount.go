@@ -11,7 +11,8 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// Unmount removes the seqfs mount at dir, which ends its server. It refuses a busy mount unless the server is gone.
+// Unmount removes the seqfs mount at dir, which ends its server. It refuses a busy mount, unless the server is gone or
+// gives no answer within three seconds.
 func Unmount(dir string) error {
 	mount, err := mountAt(dir)
 	if err != nil {

@@ -73,12 +73,17 @@ func checkReplaceable(path string) error {
 
 // store puts an index in place whole. It does not sync: after a crash, the checksum has the index rebuilt.
 func store(path string, write func(io.Writer) error, options Options) error {
+	makeRoom := func(size int64) {
+		if options.Path == "" {
+			trim(filepath.Dir(path), maxCacheSize-size, time.Now())
+		}
+	}
+	makeRoom(0) // the size is known only afterwards
 	draft, err := os.CreateTemp(filepath.Dir(path), draftPrefix)
 	if err == nil {
 		err = write(draft)
-		if size, _ := draft.Seek(0, io.SeekCurrent); options.Path == "" {
-			trim(filepath.Dir(path), maxCacheSize-size, time.Now())
-		}
+		size, _ := draft.Seek(0, io.SeekCurrent)
+		makeRoom(size)
 		if err = errors.Join(err, draft.Close()); err == nil {
 			err = os.Rename(draft.Name(), path)
 		}

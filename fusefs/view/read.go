@@ -3,6 +3,7 @@ package view
 import (
 	"io"
 	"io/fs"
+	"math"
 
 	"seqfs/index"
 	"seqfs/index/layout"
@@ -25,11 +26,11 @@ func (v *View) ReadAt(file ID, p []byte, offset int64) (int, error) {
 	}
 	start, size = start+offset, min(size-offset, int64(len(p)))
 	n := 0
-	err := v.eachSpan(file.key(), list.SeekByte(start), func(c *index.Cursor) bool { return c.Before < start+size },
-		func(c *index.Cursor, span []byte) error {
-			n += copy(p[n:size], span[min(max(start-c.Before, 0), c.Size()):])
-			return nil
-		})
+	wanted := selection{file.key(), list.SeekByte(start), file.node() + 1, start, start + size}
+	err := v.eachSpan(wanted, func(_ index.Node, content []byte) error {
+		n += copy(p[n:size], content)
+		return nil
+	})
 	switch {
 	case err != nil:
 		return 0, err
@@ -47,10 +48,9 @@ func (v *View) Each(id ID, visit func(file ID, content []byte) error) error {
 	if id == ByKey {
 		return nil
 	}
-	end := v.Index.End(id.node())
 	first := v.Index.Spans(id.key()).SeekNode(id.node())
-	return v.eachSpan(id.key(), first, func(c *index.Cursor) bool { return c.Node < end },
-		func(c *index.Cursor, span []byte) error { return visit(idOf(id.key(), c.Node), span) })
+	wanted := selection{id.key(), first, v.Index.End(id.node()), 0, math.MaxInt64}
+	return v.eachSpan(wanted, func(file index.Node, content []byte) error { return visit(idOf(id.key(), file), content) })
 }
 
 // Copy writes the bytes of a file to w.
@@ -67,29 +67,48 @@ func (v *View) KeyDir(key string) (ID, bool) {
 	return v.Lookup(ByKey, string(name))
 }
 
-// eachSpan visits the bytes of each span from c on, for as long as they are wanted.
-func (v *View) eachSpan(
-	key index.Key, c index.Cursor, wanted func(*index.Cursor) bool, visit func(*index.Cursor, []byte) error,
-) error {
+// A selection is a stretch of a key's list of spans.
+type selection struct {
+	key        index.Key
+	first      index.Cursor
+	endNode    index.Node
+	start, end int64 // among all the bytes of the list
+}
+
+func (s *selection) has(c *index.Cursor) bool {
+	return c.Valid() && c.Node < s.endNode && c.Before < s.end
+}
+
+// expects reports whether a span is worth decoding ahead. Whoever reads one file of a key tends to read them all.
+func (s *selection) expects(c *index.Cursor) bool {
+	return s.has(c) || c.Valid() && s.key != index.AllKeys
+}
+
+// clip returns the selected part of a span.
+func (s *selection) clip(c *index.Cursor) index.Span {
+	span := c.Span
+	span.Start += uint32(min(max(s.start-c.Before, 0), c.Size()))
+	span.End = c.Start + uint32(min(s.end-c.Before, c.Size()))
+	return span
+}
+
+// eachSpan visits the selected bytes, a span at a time.
+func (v *View) eachSpan(s selection, visit func(file index.Node, content []byte) error) error {
 	r := spanReader{cache: v.cache}
 	defer r.release()
-	expected := wanted
-	if key != index.AllKeys { // whoever reads one file of a key tends to read them all
-		expected = func(*index.Cursor) bool { return true }
-	}
-	scout, lead := c, 0
-	for ; c.Valid() && wanted(&c); c.Next() {
-		for lead--; lead < spanLookahead && scout.Valid() && expected(&scout); lead++ {
+	scout, lead := s.first, 0
+	for c := s.first; s.has(&c); c.Next() {
+		for lead--; lead < spanLookahead && s.expects(&scout); lead++ {
 			last := scout.Block
-			if scout.Next(); scout.Valid() && scout.Block != last && expected(&scout) {
+			if scout.Next(); scout.Block != last && s.expects(&scout) {
 				v.cache.prefetch(scout.Block)
 			}
 		}
-		span, err := r.read(c.Span)
+		content, err := r.read(s.clip(&c))
 		if err != nil {
 			return err
 		}
-		if err := visit(&c, span); err != nil {
+		if err := visit(c.Node, content); err != nil {
 			return err
 		}
 	}

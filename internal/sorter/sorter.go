@@ -36,6 +36,7 @@ type Sorter struct {
 	spill     *os.File // those of the later ones
 	spillEnds []int
 	spilled   []byte // the file, once it is mapped
+	err       error  // a run that could not be kept: the pairs are incomplete for good
 }
 
 // New returns an empty Sorter. Close it when done.
@@ -61,13 +62,13 @@ func (s *Sorter) sortBatch(pending int) error {
 	}()
 	s.sorting = append(s.sorting, done)
 	s.batch = new(batch)
-	for len(s.sorting) > pending {
+	for len(s.sorting) > pending && s.err == nil {
 		s.batch, s.sorting = <-s.sorting[0], s.sorting[1:]
 		if err := s.keep(s.batch.sorted); err != nil {
-			return fmt.Errorf("sorting in %s: %w", os.TempDir(), err)
+			s.err = fmt.Errorf("sorting in %s: %w", os.TempDir(), err)
 		}
 	}
-	return nil
+	return s.err
 }
 
 func (s *Sorter) keep(r run) (err error) {

@@ -3,7 +3,10 @@ package sorter
 import (
 	"errors"
 	"fmt"
+	"io/fs"
 	"math/rand/v2"
+	"os"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -60,4 +63,19 @@ func TestEachStopsAtAnError(t *testing.T) {
 	require.NoError(t, s.Add([]byte("k"), nil))
 	failure := errors.New("stop")
 	require.ErrorIs(t, s.Each(func(_, _ []byte) error { return failure }), failure)
+}
+
+func TestALostRunFailsEveryLaterRead(t *testing.T) {
+	s := New()
+	defer s.Close()
+	s.memoryBudget = 1
+	require.NoError(t, s.Add([]byte("key"), nil))
+	dir := filepath.Join(t.TempDir(), "missing")
+	t.Setenv("TMPDIR", dir)
+	_, err := s.Ranges()
+	require.ErrorIs(t, err, fs.ErrNotExist)
+
+	require.NoError(t, os.Mkdir(dir, 0o700))
+	_, err = s.Ranges()
+	require.ErrorIs(t, err, fs.ErrNotExist)
 }
