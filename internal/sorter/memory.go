@@ -8,6 +8,8 @@ func reserveMemory(size int) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	_ = unix.Madvise(memory[min(size, defaultBatchSize):], hugePages) // spares large sorts a fault every 4 KiB
+	// Huge pages spare a large sort a fault every 4 KiB. A small one is better off without clearing a whole one.
+	const hugePageSize = 2 << 20
+	_ = unix.Madvise(memory[min(size, hugePageSize):], hugePages)
 	return memory[:0], nil
 }

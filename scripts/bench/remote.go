@@ -50,7 +50,7 @@ func remoteRows() []row {
 	counted("first mount", firstMount, perBlock, wholeArchive)
 	counted("later mount", laterMount, perBlock, wholeArchive)
 	counted("first `grep -r`", grep, perBlock, wholeArchive)
-	counted("one small file", oneFile, limit("the header and one block", 2), peer{"one block", near, blockSize})
+	counted("one small file", oneFile, limit("one request", 1), peer{"one block", near, blockSize})
 	return rows
 }
 
