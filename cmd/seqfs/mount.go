@@ -12,6 +12,7 @@ import (
 	"runtime/debug"
 	"strings"
 	"syscall"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -160,7 +161,8 @@ func tuneForServing(cacheSize int) {
 	// Left alone, the collector would interrupt the first small query, and let garbage grow as large as the cache.
 	const headroom = 40 << 20
 	debug.SetGCPercent(400)
-	debug.FreeOSMemory()
+	runtime.GC()
+	time.AfterFunc(time.Second, debug.FreeOSMemory) // what a scan used; a first query need not wait for that
 	var memory runtime.MemStats
 	runtime.ReadMemStats(&memory)
 	debug.SetMemoryLimit(min(debug.SetMemoryLimit(-1), int64(2*memory.HeapAlloc)+int64(cacheSize)+headroom))
