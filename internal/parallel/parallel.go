@@ -33,7 +33,7 @@ func Map[In, Out any](width int, items iter.Seq2[In, error], work func(In) (Out,
 	}
 	return func(yield func(Out, error) bool) {
 		ordered := make(chan *task, 2*width)
-		todo := make(chan *task, 2*width)
+		waiting := make(chan *task, 2*width)
 		stop := make(chan struct{})
 		var running sync.WaitGroup
 		defer func() {
@@ -50,14 +50,14 @@ func Map[In, Out any](width int, items iter.Seq2[In, error], work func(In) (Out,
 			t := &task{in: in, err: err, done: make(chan struct{})}
 			select {
 			case ordered <- t:
-				todo <- t
+				waiting <- t
 				return !closed(stop)
 			case <-stop:
 				return false
 			}
 		}
 		running.Go(func() {
-			defer close(todo)
+			defer close(waiting)
 			defer close(ordered)
 			if err := Guard(func() error { items(submit); return nil }); err != nil {
 				var none In
@@ -66,7 +66,7 @@ func Map[In, Out any](width int, items iter.Seq2[In, error], work func(In) (Out,
 		})
 		for range width {
 			running.Go(func() {
-				for t := range todo {
+				for t := range waiting {
 					if t.err == nil && !closed(stop) {
 						t.err = Guard(func() (err error) { t.out, err = work(t.in); return err })
 						t.made = t.err == nil
