@@ -5,6 +5,7 @@ import (
 	standard "compress/bzip2"
 	"io"
 	"math/rand/v2"
+	"strings"
 	"testing"
 
 	"github.com/dsnet/compress/bzip2"
@@ -48,8 +49,21 @@ func TestRunsAlphabetsAndBlocks(t *testing.T) {
 	}
 }
 
+// corruptAndLong decodes to more than a MiB before its checksum is reached.
+const corruptAndLong = "BZh11AY&SY0000\x0000\x000\x7f9 \x00 \x00HB\x90%8 \xdfy197\xe000000000ABAAAB00"
+
+func TestALongCorruptBlockFailsAtItsEnd(t *testing.T) {
+	var r Reader
+	r.Reset(strings.NewReader(corruptAndLong))
+	_, err := io.Copy(io.Discard, &r)
+	require.ErrorIs(t, err, errChecksum)
+	_, err = io.Copy(io.Discard, standard.NewReader(strings.NewReader(corruptAndLong)))
+	require.ErrorContains(t, err, "checksum")
+}
+
 func FuzzAgreesWithStandardLibrary(f *testing.F) {
 	f.Add(compress(f, nil))
+	f.Add([]byte(corruptAndLong))
 	f.Add(compress(f, runs(200, 3, 9)))
 	f.Add(compress(f, runs(300, 256, 1)))
 	var r Reader
@@ -58,7 +72,8 @@ func FuzzAgreesWithStandardLibrary(f *testing.F) {
 		r.Reset(bytes.NewReader(stored))
 		got, err := io.ReadAll(io.LimitReader(&r, most))
 		want, wantErr := io.ReadAll(io.LimitReader(standard.NewReader(bytes.NewReader(stored)), most))
-		if err == nil && wantErr == nil {
+		// Until its end, no checksum has vouched for a stream, and decoders may differ on a corrupt one.
+		if ended := min(len(got), len(want)) < most; ended && err == nil && wantErr == nil {
 			require.True(t, bytes.Equal(want, got))
 		}
 	})
