@@ -1,7 +1,6 @@
 package index
 
 import (
-	"cmp"
 	"slices"
 
 	"seqfs/index/layout"
@@ -51,21 +50,4 @@ func (b *builder) build(src *source.Source, options Options) error {
 	b.tree.arrange(b.spans.Items)
 	b.Files = int64(b.paths.count())
 	return nil
-}
-
-// arrange replaces the file numbers in spans with nodes, and sorts by them. Most archives are in that order already.
-func (t *tree) arrange(spans []Span) {
-	sorted := true
-	for i := range spans {
-		spans[i].Node = Node(t.ofFile.Items[spans[i].Node])
-		sorted = sorted && (i == 0 || spans[i-1].Node <= spans[i].Node)
-	}
-	if !sorted {
-		slices.SortFunc(spans, func(a, b Span) int {
-			if a.Node != b.Node {
-				return cmp.Compare(a.Node, b.Node)
-			}
-			return cmp.Compare(uint64(a.Block)<<32|uint64(a.Start), uint64(b.Block)<<32|uint64(b.Start))
-		})
-	}
 }

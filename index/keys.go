@@ -64,6 +64,14 @@ func (x *Index) KeysFrom(first Key) iter.Seq[KeyEntry] {
 	}
 }
 
+// Entry describes one key. It is the zero KeyEntry if there is no such key.
+func (x *Index) Entry(key Key) KeyEntry {
+	for entry := range x.KeysFrom(key) {
+		return entry
+	}
+	return KeyEntry{}
+}
+
 // FindKey finds a key by the name of its entry in by-key.
 func (x *Index) FindKey(name []byte) (Key, bool) {
 	tooFar := func(_ Key, r reader) bool {
@@ -104,8 +112,5 @@ func (x *Index) Spans(key Key) List {
 	if key == AllKeys {
 		return parseList(x.sections[spanSection])
 	}
-	for entry := range x.KeysFrom(key) {
-		return parseList(entry.list)
-	}
-	return List{}
+	return parseList(x.Entry(key).list)
 }

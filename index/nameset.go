@@ -49,7 +49,7 @@ func (s *nameSet) append(scope uint32, name []byte) (uint32, error) {
 	if err := s.text.Append(name...); err != nil {
 		return 0, err
 	}
-	return id, s.entries.Append(nameEntry{len(s.text.Items), scope})
+	return id, s.entries.Add(nameEntry{len(s.text.Items), scope})
 }
 
 // intern returns the number of a pair, and whether it had to add the pair.

@@ -2,6 +2,7 @@ package index
 
 import (
 	"bytes"
+	"cmp"
 	"slices"
 
 	"seqfs/index/layout"
@@ -76,7 +77,7 @@ func baseName(path []byte) []byte { return layout.FileName(path[len(directoryOf(
 
 func (t *tree) add(parent uint32, name []byte) (id uint32, added bool, err error) {
 	if id, added, err = t.names.intern(parent, name); added && err == nil {
-		err = t.drafts.Append(draft{size: 1, lastCopy: 1})
+		err = t.drafts.Add(draft{size: 1, lastCopy: 1})
 	}
 	return id, added, err
 }
@@ -169,4 +170,21 @@ func (t *tree) parent(id uint32) Node {
 		return Root
 	}
 	return t.drafts.Items[t.names.scope(id)].node
+}
+
+// arrange replaces the file numbers in spans with nodes, and sorts by them. Most archives are in that order already.
+func (t *tree) arrange(spans []Span) {
+	sorted := true
+	for i := range spans {
+		spans[i].Node = Node(t.ofFile.Items[spans[i].Node])
+		sorted = sorted && (i == 0 || spans[i-1].Node <= spans[i].Node)
+	}
+	if !sorted {
+		slices.SortFunc(spans, func(a, b Span) int {
+			if a.Node != b.Node {
+				return cmp.Compare(a.Node, b.Node)
+			}
+			return cmp.Compare(uint64(a.Block)<<32|uint64(a.Start), uint64(b.Block)<<32|uint64(b.Start))
+		})
+	}
 }

@@ -228,10 +228,8 @@ func (v *View) Walk(id ID) iter.Seq2[string, ID] {
 		}
 		path := v.path(id.node(), v.Index.PackedName)
 		if id.key() != index.AllKeys {
-			for key := range v.Index.KeysFrom(id.key()) {
-				path = strings.TrimSuffix(index.ByKey+"/"+string(key.Name())+"/"+path, "/")
-				break
-			}
+			key := string(v.Index.Entry(id.key()).Name())
+			path = strings.TrimSuffix(index.ByKey+"/"+key+"/"+path, "/")
 		}
 		v.walk(id, path, yield)
 	}
