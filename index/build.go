@@ -4,9 +4,9 @@ import (
 	"slices"
 
 	"seqfs/index/layout"
+	"seqfs/index/source"
 	"seqfs/internal/sorter"
 	"seqfs/seqfile"
-	"seqfs/seqfile/source"
 )
 
 // newBuilder returns a builder to be released.

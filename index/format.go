@@ -9,9 +9,9 @@ import (
 	"slices"
 
 	"seqfs/index/layout"
+	"seqfs/index/source"
 	"seqfs/internal/parallel"
 	"seqfs/seqfile"
-	"seqfs/seqfile/source"
 )
 
 const (

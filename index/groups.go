@@ -4,9 +4,9 @@ import (
 	"fmt"
 
 	"seqfs/index/layout"
+	"seqfs/index/source"
 	"seqfs/internal/parallel"
 	"seqfs/seqfile"
-	"seqfs/seqfile/source"
 )
 
 // findGroups sorts the parts into groups, and settles each group's layout.

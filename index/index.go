@@ -8,8 +8,8 @@ import (
 	"time"
 
 	"seqfs/index/layout"
+	"seqfs/index/source"
 	"seqfs/seqfile"
-	"seqfs/seqfile/source"
 )
 
 // A Node is the number of a file or directory. The nodes below a directory follow it, in storage order.

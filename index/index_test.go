@@ -15,10 +15,10 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"seqfs/index/layout"
+	"seqfs/index/source"
 	"seqfs/internal/seqtest"
 	"seqfs/internal/seqtest/archive"
-	"seqfs/seqfile/source"
-	"seqfs/seqfile/storage"
+	"seqfs/internal/storage"
 )
 
 var logPairs = []archive.Pair{

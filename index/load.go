@@ -5,8 +5,8 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"seqfs/index/source"
 	"seqfs/internal/scratch"
-	"seqfs/seqfile/source"
 )
 
 // A loader returns the bytes of a stored index, which stay as they are until release is called.

@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"seqfs/index/layout"
-	"seqfs/seqfile/source"
+	"seqfs/index/source"
 )
 
 // Options says how to index a source. The zero value is the default.

@@ -7,10 +7,10 @@ import (
 	"path"
 
 	"seqfs/index/layout"
+	"seqfs/index/source"
 	"seqfs/internal/scratch"
 	"seqfs/internal/sorter"
 	"seqfs/seqfile"
-	"seqfs/seqfile/source"
 )
 
 // maxCount bounds each of blocks, keys and nodes, so that a key and a node fit in one inode number.

@@ -7,8 +7,8 @@ import (
 	"strings"
 
 	"seqfs/index/layout"
+	"seqfs/index/source"
 	"seqfs/seqfile/mapfile"
-	"seqfs/seqfile/source"
 )
 
 // Seek answers a key query on MapFiles through their own indexes, with no scan. It visits what by-key/key holds at or

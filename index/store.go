@@ -13,7 +13,7 @@ import (
 	"strings"
 	"time"
 
-	"seqfs/seqfile/source"
+	"seqfs/index/source"
 )
 
 // The cache directory is trimmed to these bounds whenever an index is added.

@@ -5,7 +5,6 @@ import (
 	"hash/crc32"
 
 	"seqfs/internal/scratch"
-	"seqfs/seqfile/storage"
 )
 
 var castagnoli = crc32.MakeTable(crc32.Castagnoli)
@@ -37,7 +36,7 @@ type Block struct {
 type bounds struct{ key, keyEnd, value, valueEnd uint32 }
 
 // ReadBlock reads a block that a scan found. If the stored bytes differ from what the scan saw, the error matches
-// storage.ErrChanged. Release the block when done.
+// ErrChanged. Release the block when done.
 func (f *File) ReadBlock(extent Extent) (*Block, error) {
 	if extent.Offset < 0 || extent.Size < 0 || extent.Size > f.Size-extent.Offset {
 		return nil, f.changed(extent)
@@ -59,7 +58,7 @@ func (f *File) ReadBlock(extent Extent) (*Block, error) {
 }
 
 func (f *File) changed(extent Extent) error {
-	return fmt.Errorf("%s: block at offset %d: %w", f.Name, extent.Offset, storage.ErrChanged)
+	return fmt.Errorf("%s: block at offset %d: %w", f.Name, extent.Offset, ErrChanged)
 }
 
 func (f *frame) extent() Extent {

@@ -2,11 +2,12 @@ package seqfile
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"io"
+	"os"
 
 	"seqfs/seqfile/codec"
-	"seqfs/seqfile/storage"
 	"seqfs/seqfile/writable"
 )
 
@@ -16,6 +17,22 @@ const (
 
 	headerReadSize = 4 << 10
 )
+
+// ErrChanged means that a file is no longer the one that was listed or opened.
+var ErrChanged = errors.New("the file changed after it was listed")
+
+// A ReadError is a failure of the storage.
+type ReadError struct {
+	File   *File
+	Offset int64
+	Err    error
+}
+
+func (e *ReadError) Error() string {
+	return fmt.Sprintf("%s: reading at offset %d: %v", e.File.Name, e.Offset, e.Err)
+}
+
+func (e *ReadError) Unwrap() error { return e.Err }
 
 // A File is a SequenceFile open for reading.
 type File struct {
@@ -31,21 +48,42 @@ type File struct {
 
 // Open opens a file on the local disk.
 func Open(path string) (*File, error) {
-	entry, err := storage.Local.Stat(path)
+	info, err := os.Stat(path)
 	if err != nil {
 		return nil, err
 	}
-	stored, err := storage.Local.Open(entry)
+	if !info.Mode().IsRegular() { // opening a pipe would wait for a writer
+		return nil, fmt.Errorf("%s: not a regular file", path)
+	}
+	stored, err := os.Open(path)
 	if err != nil {
 		return nil, err
 	}
-	f, err := NewFile(path, stored, entry.Size)
+	f, err := NewFile(path, unchanged{stored, info}, info.Size())
 	if err != nil {
 		_ = stored.Close()
 		return nil, err
 	}
 	f.closer = stored
 	return f, nil
+}
+
+// unchanged reads a file only while it has the size and time that it was opened with.
+type unchanged struct {
+	file   *os.File
+	opened os.FileInfo
+}
+
+func (u unchanged) ReadAt(p []byte, offset int64) (int, error) {
+	n, readErr := u.file.ReadAt(p, offset)
+	now, err := u.file.Stat()
+	if err != nil {
+		return 0, err
+	}
+	if now.Size() != u.opened.Size() || !now.ModTime().Equal(u.opened.ModTime()) {
+		return 0, ErrChanged
+	}
+	return n, readErr
 }
 
 // NewFile reads the header from the size bytes of r, which must allow concurrent reads.
@@ -70,6 +108,13 @@ func (f *File) Close() error {
 		return nil
 	}
 	return f.closer.Close()
+}
+
+// From returns the file without the records before offset, which must be where a record, a block or a sync starts.
+func (f *File) From(offset int64) *File {
+	tail := *f
+	tail.Header.Size, tail.closer = offset, nil
+	return &tail
 }
 
 // NextSync returns the offset of the first sync at or after offset, or the file's size if there is none.
@@ -104,7 +149,7 @@ func (f *File) readAt(p []byte, offset int64) error {
 		return nil
 	}
 	if err == nil || err == io.EOF {
-		err = storage.ErrChanged
+		err = ErrChanged
 	}
-	return fmt.Errorf("%s: reading at offset %d: %w", f.Name, offset, err)
+	return &ReadError{f, offset, err}
 }

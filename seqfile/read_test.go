@@ -17,7 +17,6 @@ import (
 	"seqfs/internal/seqtest"
 	"seqfs/internal/seqtest/archive"
 	"seqfs/seqfile"
-	"seqfs/seqfile/storage"
 	"seqfs/seqfile/writable"
 )
 
@@ -167,7 +166,7 @@ func TestReadBlockNoticesOtherBytes(t *testing.T) {
 
 	data[len(data)-1] ^= 1
 	_, err = f.ReadBlock(extents[0])
-	require.ErrorIs(t, err, storage.ErrChanged)
+	require.ErrorIs(t, err, seqfile.ErrChanged)
 }
 
 func TestRecordsFromAnOffset(t *testing.T) {

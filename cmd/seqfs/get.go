@@ -8,7 +8,7 @@ import (
 
 	"seqfs/fusefs/view"
 	"seqfs/index"
-	"seqfs/seqfile/source"
+	"seqfs/index/source"
 )
 
 // A query is one run of get.

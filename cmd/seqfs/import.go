@@ -10,7 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"seqfs/seqfile/pack"
+	"seqfs/internal/pack"
 )
 
 type importCommand struct {

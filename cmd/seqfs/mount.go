@@ -20,7 +20,8 @@ import (
 	"seqfs/fusefs/view"
 	"seqfs/index"
 	"seqfs/internal/parallel"
-	"seqfs/seqfile/storage"
+	"seqfs/internal/storage"
+	"seqfs/internal/storage/locate"
 )
 
 // A mounter is one run of mount.
@@ -72,7 +73,7 @@ func (m *mounter) run(source, dir string) error {
 		return err
 	}
 	// The server leaves its working directory, so as not to keep that busy.
-	store, path, err := locate(source)
+	store, path, err := locate.Store(source, locate.Options{})
 	if err != nil {
 		return err
 	}

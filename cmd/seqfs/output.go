@@ -14,10 +14,11 @@ import (
 	"github.com/dustin/go-humanize"
 	"github.com/spf13/pflag"
 
+	"seqfs/internal/pack"
+	"seqfs/internal/storage"
+	"seqfs/internal/storage/locate"
 	"seqfs/seqfile"
 	"seqfs/seqfile/codec"
-	"seqfs/seqfile/pack"
-	"seqfs/seqfile/storage"
 )
 
 // outputFlags are the flags of every command that writes an archive.
@@ -112,12 +113,12 @@ func (o *outputs) createDir(arg string) (storage.OutputDir, error) {
 }
 
 func startDraft[D storage.Draft](
-	o *outputs, arg string, create func(storage.Store, string, bool) (D, error),
+	o *outputs, arg string, create func(storage.Store, string, storage.CreateOptions) (D, error),
 ) (draft D, err error) {
 	if arg == "-" || arg == "" {
 		return draft, errors.New("an output needs a name: it cannot go to standard output")
 	}
-	store, path, err := locate(arg)
+	store, path, err := locate.Store(arg, locate.Options{})
 	if err != nil {
 		return draft, err
 	}
@@ -126,7 +127,7 @@ func startDraft[D storage.Draft](
 	}
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	switch draft, err = create(store, path, o.force); {
+	switch draft, err = create(store, path, storage.CreateOptions{Replace: o.force}); {
 	case err == nil:
 		o.drafts, o.urls = append(o.drafts, draft), append(o.urls, store.URL(path))
 	case errors.Is(err, fs.ErrExist) && !o.force:
@@ -163,7 +164,7 @@ func (o *outputs) discard() {
 
 // locateInput is locate for the inputs of writers, which only the local disk can hold.
 func locateInput(arg string) (path string, err error) {
-	store, path, err := locate(arg)
+	store, path, err := locate.Store(arg, locate.Options{})
 	if err == nil && store != storage.Local {
 		err = errors.New("the input must be on the local disk, or come on standard input as -")
 	}

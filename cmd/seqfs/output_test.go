@@ -12,8 +12,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"seqfs/internal/seqtest"
+	"seqfs/internal/storage"
 	"seqfs/seqfile"
-	"seqfs/seqfile/storage"
 )
 
 var earlierOutput = map[string]string{"out.seq": "old", ".out.seq.crc": "its sums"}

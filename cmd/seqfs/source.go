@@ -4,8 +4,9 @@ import (
 	"github.com/spf13/pflag"
 
 	"seqfs/index/layout"
+	"seqfs/index/source"
+	"seqfs/internal/storage/locate"
 	"seqfs/seqfile"
-	"seqfs/seqfile/source"
 )
 
 func addSourceFlags(flags *pflag.FlagSet, options *source.Options) {
@@ -21,7 +22,7 @@ func addSchemaFlags(flags *pflag.FlagSet, options *layout.Options) {
 
 // listSource finds the files of a SOURCE argument, and opens none.
 func listSource(arg string, options source.Options) (*source.Source, error) {
-	store, path, err := locate(arg)
+	store, path, err := locate.Store(arg, locate.Options{})
 	if err != nil {
 		return nil, err
 	}

@@ -9,8 +9,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"seqfs/index/layout"
+	"seqfs/index/source"
 	"seqfs/seqfile"
-	"seqfs/seqfile/source"
 	"seqfs/seqfile/writable"
 )
 

@@ -15,7 +15,7 @@ import (
 	"seqfs/fusefs/view"
 	"seqfs/index"
 	"seqfs/index/layout"
-	"seqfs/seqfile/source"
+	"seqfs/index/source"
 )
 
 // treeFlags are the options of every command that shows the tree.

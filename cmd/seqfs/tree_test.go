@@ -14,10 +14,10 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"seqfs/index/source"
 	"seqfs/internal/seqtest"
 	"seqfs/internal/seqtest/archive"
 	"seqfs/seqfile"
-	"seqfs/seqfile/source"
 )
 
 // stdoutOf runs a command that must succeed.

@@ -9,9 +9,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"seqfs/fusefs/view"
+	"seqfs/index/source"
+	"seqfs/internal/verify"
 	"seqfs/seqfile"
-	"seqfs/seqfile/source"
-	"seqfs/seqfile/verify"
 	"seqfs/seqfile/writable"
 )
 

@@ -16,9 +16,9 @@ import (
 	"seqfs/fusefs/view"
 	"seqfs/index"
 	"seqfs/index/layout"
+	"seqfs/index/source"
 	"seqfs/internal/seqtest/archive"
-	"seqfs/seqfile/source"
-	"seqfs/seqfile/storage"
+	"seqfs/internal/storage"
 )
 
 func openView(t *testing.T, path string, options layout.Options, viewOptions view.Options) *view.View {

@@ -22,11 +22,11 @@ import (
 	"seqfs/fusefs/view"
 	"seqfs/index"
 	"seqfs/index/layout"
+	"seqfs/index/source"
 	"seqfs/internal/seqtest"
 	"seqfs/internal/seqtest/archive"
+	"seqfs/internal/storage"
 	"seqfs/seqfile"
-	"seqfs/seqfile/source"
-	"seqfs/seqfile/storage"
 )
 
 func ExampleView_FS() {

@@ -16,9 +16,9 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"seqfs/internal/seqtest"
+	"seqfs/internal/storage"
+	"seqfs/internal/storage/hdfs"
 	"seqfs/scripts/internal/servers"
-	"seqfs/seqfile/storage"
-	"seqfs/seqfile/storage/hdfs"
 )
 
 const (
@@ -161,7 +161,7 @@ func testHDFSReads(t *testing.T, c testCluster) {
 		want := c.putNoise(t, dir+"/part", 3*hdfsBlock)
 		err := compareRange(openRemote(t, store, dir+"/part"), want, 0, 100)
 		require.ErrorContains(t, err, store.URL(dir+"/part")+": erasure coding is not supported")
-		_, err = store.Create(dir+"/new", false)
+		_, err = store.Create(dir+"/new", storage.CreateOptions{})
 		require.ErrorContains(t, err, "erasure coding is not supported")
 		require.Equal(t, dir+"/part\n", c.fs(t, "-ls", "-C", dir))
 	})
@@ -191,20 +191,20 @@ func testHDFSWrites(t *testing.T, c testCluster) {
 
 	for _, size := range []int{0, 2 * hdfsBlock, 3*hdfsBlock + 17} {
 		_, content := noiseFile(t, size)
-		out, err := store.Create(file, size > 0)
+		out, err := store.Create(file, storage.CreateOptions{Replace: size > 0})
 		writeRemote(t, out, err, string(content))
 		require.True(t, string(content) == c.fs(t, "-cat", file), "size %d", size)
 	}
 	require.Equal(t, "alice 644\n", c.fs(t, "-stat", "%u %a", file))
 	c.fs(t, "-chmod", "600", file)
-	private, err := store.Create(file, true)
+	private, err := store.Create(file, storage.CreateOptions{Replace: true})
 	writeRemote(t, private, err, "private")
 	require.Equal(t, "600\n", c.fs(t, "-stat", "%a", file))
-	_, err = store.Create(file, false)
+	_, err = store.Create(file, storage.CreateOptions{})
 	require.ErrorIs(t, err, fs.ErrExist)
 
 	for _, content := range []string{"SEQ old", "SEQ new"} {
-		out, err := store.CreateDir(mapFile, true)
+		out, err := store.CreateDir(mapFile, storage.CreateOptions{Replace: true})
 		require.NoError(t, err)
 		for _, name := range []string{"data", "index"} {
 			member, err := out.Create(name)
@@ -214,16 +214,16 @@ func testHDFSWrites(t *testing.T, c testCluster) {
 		out.Discard()
 		require.Equal(t, content, c.fs(t, "-cat", mapFile+"/data"))
 	}
-	_, err = store.Create(mapFile, true)
+	_, err = store.Create(mapFile, storage.CreateOptions{Replace: true})
 	require.ErrorContains(t, err, "only a file can be replaced")
-	_, err = store.CreateDir(dir, true)
+	_, err = store.CreateDir(dir, storage.CreateOptions{Replace: true})
 	require.ErrorContains(t, err, "not a MapFile")
 
-	late, err := store.Create(dir+"/raced", false)
+	late, err := store.Create(dir+"/raced", storage.CreateOptions{})
 	require.NoError(t, err)
 	_, err = io.WriteString(late, "late")
 	require.NoError(t, err)
-	early, err := store.Create(dir+"/raced", false)
+	early, err := store.Create(dir+"/raced", storage.CreateOptions{})
 	writeRemote(t, early, err, "early")
 	require.ErrorIs(t, late.Commit(), fs.ErrExist)
 	late.Discard()
@@ -247,7 +247,7 @@ func testHDFSFaults(t *testing.T, c testCluster) {
 	}
 
 	t.Run("a NameNode failover", func(t *testing.T) {
-		out, err := newHDFS(t).Create(hdfsHome+"/failover", false)
+		out, err := newHDFS(t).Create(hdfsHome+"/failover", storage.CreateOptions{})
 		require.NoError(t, err)
 		_, err = out.Write(want[:hdfsBlock+5])
 		require.NoError(t, err)
@@ -309,7 +309,7 @@ func TestRemoteKerberos(t *testing.T) {
 
 		require.NoError(t, os.Rename(aside, c.TicketCache()))
 		requireRightBytes(t, openRemote(t, store, "/blocks"), want)
-		out, err := store.Create(hdfsHome+"/written", false)
+		out, err := store.Create(hdfsHome+"/written", storage.CreateOptions{})
 		writeRemote(t, out, err, string(want))
 		require.True(t, string(want) == c.fs(t, "-cat", hdfsHome+"/written"))
 	})

@@ -14,9 +14,9 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"seqfs/internal/seqtest"
+	"seqfs/internal/storage"
+	"seqfs/internal/storage/s3"
 	"seqfs/scripts/internal/servers"
-	"seqfs/seqfile/storage"
-	"seqfs/seqfile/storage/s3"
 )
 
 func testS3(t *testing.T, job string) {

@@ -20,8 +20,8 @@ import (
 
 	"seqfs/internal/parallel"
 	"seqfs/internal/seqtest"
+	"seqfs/internal/storage"
 	"seqfs/scripts/internal/servers"
-	"seqfs/seqfile/storage"
 )
 
 const (

@@ -6,8 +6,8 @@ import (
 	"errors"
 	"fmt"
 
+	"seqfs/internal/storage"
 	"seqfs/seqfile"
-	"seqfs/seqfile/storage"
 	"seqfs/seqfile/writable"
 )
 

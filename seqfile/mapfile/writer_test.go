@@ -8,9 +8,9 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"seqfs/internal/storage"
 	"seqfs/seqfile"
 	"seqfs/seqfile/mapfile"
-	"seqfs/seqfile/storage"
 	"seqfs/seqfile/writable"
 )
 
@@ -19,7 +19,7 @@ func longKey(n int) []byte { return binary.BigEndian.AppendUint64(nil, uint64(n)
 func startMapFile(t *testing.T) (path string, dir storage.OutputDir) {
 	t.Helper()
 	path = filepath.Join(t.TempDir(), "map")
-	dir, err := storage.Local.CreateDir(path, false)
+	dir, err := storage.Local.CreateDir(path, storage.CreateOptions{})
 	require.NoError(t, err)
 	return path, dir
 }

@@ -1,0 +1,125 @@
+package hdfs
+
+import (
+	"errors"
+	"io/fs"
+	"path"
+
+	"seqfs/internal/storage/internal/drafts"
+	"seqfs/internal/storage/internal/retry"
+)
+
+var errKeepDir = errors.New("it is a directory, and only a file can be replaced")
+
+// A draft is a file or directory under a hidden name beside its target.
+type draft struct {
+	store          *store
+	path, target   string
+	replace, isDir bool
+	isCommitted    bool
+}
+
+// newDraft checks that target may be written. It also returns the widest mode to give it, and creates nothing.
+func (s *store) newDraft(target string, replace, isDir bool) (*draft, fs.FileMode, error) {
+	target = path.Join("/", target)
+	mask, err := umask(s.conf)
+	if err != nil {
+		return nil, 0, retry.Failure("create", s.URL(target), err)
+	}
+	d := &draft{store: s, path: beside(target, drafts.NewName()), target: target, replace: replace, isDir: isDir}
+	mode := fs.ModePerm &^ mask
+	err = s.call("create", target, func(client *session) error {
+		old, err := d.checkTarget(client)
+		if old != nil {
+			mode = drafts.Narrow(mode, old)
+		}
+		return err
+	})
+	return d, mode, err
+}
+
+func beside(target, name string) string { return path.Join(path.Dir(target), name) }
+
+// oldPath is where a replaced directory waits until the draft has its name.
+func (d *draft) oldPath() string { return d.path + ".old" }
+
+// checkTarget returns what the draft would replace, or nil.
+func (d *draft) checkTarget(client *session) (fs.FileInfo, error) {
+	info, err := client.Stat(d.target)
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		return nil, nil
+	case err != nil:
+		return nil, err
+	case !d.replace:
+		return info, fs.ErrExist
+	case !d.isDir && info.IsDir():
+		return info, errKeepDir
+	case !d.isDir:
+		return info, nil
+	case !info.IsDir():
+		return info, drafts.ErrNotMapFile
+	}
+	entries, err := client.ReadDir(d.target)
+	if err != nil {
+		return info, err
+	}
+	return info, drafts.CheckOnlyMapFile(entries, func(member fs.FileInfo, p []byte) error {
+		return client.read(newEntry(path.Join(d.target, member.Name()), member), p, 0)
+	})
+}
+
+// Commit may repeat its steps, since a reply can be lost after the NameNode has acted.
+func (d *draft) Commit() error {
+	var id uint64
+	err := d.store.call("create", d.target, func(client *session) error {
+		if id == 0 {
+			info, err := client.Stat(d.path)
+			if err != nil {
+				return err
+			}
+			id = status(info).GetFileId()
+		}
+		if info, err := client.Stat(d.target); err != nil || status(info).GetFileId() != id {
+			if err := d.publish(client); err != nil {
+				return err
+			}
+		}
+		return client.RemoveAll(d.oldPath())
+	})
+	d.isCommitted = err == nil
+	return err
+}
+
+// publish renames the draft. The library's rename always overwrites, so a file that another client creates between the
+// check and the rename is replaced.
+func (d *draft) publish(client *session) error {
+	old, err := d.checkTarget(client)
+	if err != nil {
+		return err
+	}
+	if old != nil && d.isDir {
+		if err := client.Rename(d.target, d.oldPath()); err != nil {
+			return err
+		}
+	} else if old != nil {
+		err := client.Remove(beside(d.target, drafts.Sidecar(path.Base(d.target))))
+		if err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return err
+		}
+	}
+	return client.Rename(d.path, d.target)
+}
+
+// Discard also puts back a directory that a failed Commit had moved aside.
+func (d *draft) Discard() {
+	if d.isCommitted {
+		return
+	}
+	_ = d.store.call("remove", d.path, func(client *session) error {
+		if _, err := client.Stat(d.target); d.isDir && errors.Is(err, fs.ErrNotExist) {
+			_ = client.Rename(d.oldPath(), d.target)
+		}
+		return client.RemoveAll(d.path)
+	})
+}

@@ -1,0 +1,145 @@
+package hdfs
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"sort"
+	"time"
+
+	gohdfs "github.com/colinmarc/hdfs/v2"
+
+	"seqfs/internal/storage"
+)
+
+// recheckTime is how long a reader goes without asking whether its file has changed. It cannot stray into a file that
+// took its name, since it holds block ids. But a block that is truncated and then appended to keeps its id.
+const recheckTime = time.Second
+
+var (
+	errTransferBroke = errors.New("a DataNode failed during the read")
+	errStillOpen     = fmt.Errorf("%w: it is still open for writing, and holds more than the NameNode reports",
+		storage.ErrChanged)
+)
+
+// A reader is an open file, with its transfer from a DataNode left running for a read that continues it.
+type reader struct {
+	*gohdfs.FileReader
+	file     storage.Entry
+	length   int64 // what can be read, which in an open file is more than the NameNode knows of
+	position int64 // where the transfer has got to, or -1
+	checked  time.Time
+}
+
+// fit rates how much of the work of reading file at offset r has already done. R may be nil.
+func (r *reader) fit(file storage.Entry, offset int64) int {
+	switch {
+	case r == nil:
+		return 1
+	case r.file != file:
+		return 0 // another read may yet continue it
+	case r.position != offset:
+		return 2
+	}
+	return 3
+}
+
+// open returns a reader that knows the file's blocks and length.
+func (s *session) open(file storage.Entry) (*reader, error) {
+	opened, err := withKeyServer(s, func() (*gohdfs.FileReader, error) { return s.Open(file.Path) })
+	if err != nil {
+		return nil, changedIfGone(err)
+	}
+	if !isSame(file, opened.Stat()) {
+		return nil, storage.ErrChanged
+	}
+	if status(opened.Stat()).GetEcPolicy() != nil {
+		// The library would take the stripes for replicas.
+		return nil, fmt.Errorf("%w: copy the file to a replicated directory", errErasureCoded)
+	}
+	if _, err := opened.Read(nil); err != nil && !errors.Is(err, io.EOF) { // loads the blocks, and starts no transfer
+		return nil, err
+	}
+	return &reader{FileReader: opened, file: file, length: trueLength(opened), position: -1}, nil
+}
+
+// trueLength finds the length that the library learnt from a DataNode. It shows only in how far Seek will go.
+func trueLength(file *gohdfs.FileReader) int64 {
+	known := file.Stat().Size()
+	return known + int64(sort.Search(int(status(file.Stat()).GetBlocksize()), func(extra int) bool {
+		_, err := file.Seek(known+int64(extra)+1, io.SeekStart)
+		return err != nil
+	}))
+}
+
+// read fills p from offset in file.
+func (s *session) read(file storage.Entry, p []byte, offset int64) error {
+	r := s.reader
+	s.reader = nil // until this read has succeeded
+	if r == nil || r.file != file {
+		var err error
+		if r, err = s.open(file); err != nil {
+			return err
+		}
+		if r.length < file.Size {
+			return storage.ErrChanged
+		}
+		if file.Size == r.Stat().Size() && r.length > file.Size {
+			return errStillOpen
+		}
+	}
+	s.dataNode.broken.Store(false)
+	if err := r.moveTo(offset); err != nil {
+		return err
+	}
+	if _, err := io.ReadFull(r, p); err != nil {
+		return err
+	}
+	if s.dataNode.broken.Load() {
+		// The library went on at another replica, but kept the bytes of the broken packet without checking their sums.
+		return errTransferBroke
+	}
+	r.position += int64(len(p))
+	// The first check also catches a file that was replaced between the two calls of open.
+	if now := time.Now(); now.Sub(r.checked) > recheckTime {
+		info, err := s.Stat(file.Path)
+		if err != nil {
+			return changedIfGone(err)
+		}
+		if !isSame(file, info) {
+			return storage.ErrChanged
+		}
+		r.checked = now
+	}
+	s.reader = r
+	return nil
+}
+
+// moveTo goes by way of 0, which ends the transfer. Seek tries to skip within a running transfer, but mistakes an
+// offset in the file for one in the block, and can then deliver the bytes of another block.
+func (r *reader) moveTo(offset int64) error {
+	if r.position == offset {
+		return nil
+	}
+	r.position = offset
+	if _, err := r.Seek(0, io.SeekStart); err != nil {
+		return err
+	}
+	_, err := r.Seek(offset, io.SeekStart)
+	return err
+}
+
+// isSame reports whether info describes the listed version of file. Appending and truncating keep the id, but not the
+// time.
+func isSame(file storage.Entry, info fs.FileInfo) bool {
+	now := newEntry(file.Path, info)
+	return now.Version == file.Version && now.ModTime.Equal(file.ModTime)
+}
+
+func changedIfGone(err error) error {
+	if errors.Is(err, fs.ErrNotExist) {
+		return storage.ErrChanged
+	}
+	return err
+}

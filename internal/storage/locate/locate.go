@@ -1,0 +1,59 @@
+// Package locate finds the store that a path or URL names.
+package locate
+
+import (
+	"errors"
+	"fmt"
+	"regexp"
+	"strings"
+
+	"seqfs/internal/storage"
+	"seqfs/internal/storage/hdfs"
+	"seqfs/internal/storage/s3"
+)
+
+// urlPattern splits scheme://authority/path. As in Hadoop, the path is taken as written: "%", "?" and "#" are plain.
+var urlPattern = regexp.MustCompile(`(?s)^([A-Za-z][A-Za-z0-9+.-]*)://([^/]*)(.*)$`)
+
+// hostPattern matches a bucket, a nameservice, or a host with or without a port. It does not match key:secret@bucket.
+var hostPattern = regexp.MustCompile(`^([\w.-]*|\[[[:xdigit:]:.]+\])(:\d{1,5})?$`)
+
+// Options are the wishes that a URL cannot carry. The zero value is the default.
+type Options struct{}
+
+// Store returns the store that a path or URL names, and the path within it.
+func Store(arg string, _ Options) (storage.Store, string, error) {
+	// Hadoop prints file:/path and hdfs:/path for URLs with no authority.
+	if scheme, path, _ := strings.Cut(arg, ":/"); (scheme == "file" || scheme == "hdfs") && scheme != arg &&
+		!strings.HasPrefix(path, "/") {
+		arg = scheme + ":///" + path
+	}
+	match := urlPattern.FindStringSubmatch(arg)
+	if match == nil {
+		return storage.Local, arg, nil
+	}
+	store, err := openStore(strings.ToLower(match[1]), match[2])
+	return store, "/" + strings.TrimPrefix(match[3], "/"), err
+}
+
+// openStore never quotes an authority that it refuses, because one may hold a secret.
+func openStore(scheme, authority string) (storage.Store, error) {
+	switch scheme {
+	case "file":
+		if authority != "" && authority != "localhost" {
+			return nil, errors.New("a file: URL cannot name a host: write file:///path")
+		}
+		return storage.Local, nil
+	case "hdfs":
+		if !hostPattern.MatchString(authority) {
+			return nil, errors.New("write hdfs://NAMESERVICE/path, hdfs://HOST:PORT/path or hdfs:///path")
+		}
+		return hdfs.New(authority)
+	case "s3", "s3a":
+		if authority == "" || strings.ContainsAny(authority, ":@") {
+			return nil, fmt.Errorf("write %s://BUCKET/path, and give keys in the environment or an AWS profile", scheme)
+		}
+		return s3.New(authority)
+	}
+	return nil, fmt.Errorf("%s:// is not supported: give a local path, or an hdfs://, s3:// or s3a:// URL", scheme)
+}

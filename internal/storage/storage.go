@@ -1,0 +1,95 @@
+// Package storage is the little that seqfs needs from a file system: to list, to read ranges and to write whole files.
+// It holds the local disk; its subpackages hold HDFS and S3.
+//
+// Paths are slash-separated and mean whatever they mean to their Store.
+package storage
+
+import (
+	"io"
+	"io/fs"
+	"time"
+
+	"seqfs/internal/storage/internal/drafts"
+	"seqfs/seqfile"
+)
+
+// ErrChanged means that a file is no longer the one that was listed.
+var ErrChanged = seqfile.ErrChanged
+
+// A Store is a file system. It is safe for concurrent use. A missing file gives an error that matches fs.ErrNotExist.
+type Store interface {
+	// URL returns the absolute name of path, the same on every host that reaches the store. It holds no secret.
+	URL(path string) string
+
+	// Stat describes the file or directory at path.
+	Stat(path string) (Entry, error)
+
+	// List returns the files at any depth below dir, in any order. It leaves out each file and directory whose base
+	// name skip accepts.
+	List(dir string, skip func(name string) bool) ([]Entry, error)
+
+	// ReadDir returns the files and directories directly in dir, hidden ones too, in any order.
+	ReadDir(dir string) ([]Entry, error)
+
+	// Open opens a file that Stat or List returned.
+	Open(file Entry) (File, error)
+
+	// Create starts a file. Without Replace, an existing path gives an error that matches fs.ErrExist, from
+	// Create or from Commit. A store that cannot write gives errors.ErrUnsupported.
+	Create(path string, options CreateOptions) (Output, error)
+
+	// CreateDir is like Create for a directory of files.
+	CreateDir(path string, options CreateOptions) (OutputDir, error)
+}
+
+// CreateOptions says how an output is made. The zero value replaces nothing, and leaves the mode to the umask.
+type CreateOptions struct {
+	Replace bool
+	// Withhold is the permissions that the output must not have, whatever the umask allows.
+	Withhold fs.FileMode
+}
+
+// An Entry describes one version of a file, or a directory.
+type Entry struct {
+	Path    string // from List: path.Join(dir, the path below dir)
+	IsDir   bool
+	Size    int64
+	ModTime time.Time
+	Version string // changes whenever the file is replaced, as an ETag does; empty if the store has no such thing
+	// Changed is the local inode's change time in nanoseconds, which no program can set. It is 0 on other stores.
+	Changed int64
+	// Withheld is the permissions that the file lacks. It is 0 on a store that has no modes.
+	Withheld fs.FileMode
+}
+
+// A File reads the version of a file that its Entry describes. Once that version is gone, reads fail with ErrChanged:
+// they never return another version's bytes. ReadAt is safe for concurrent use.
+type File interface {
+	io.ReaderAt
+	io.Closer
+}
+
+// A Draft is an output that stays under a hidden name until it is whole.
+type Draft interface {
+	// Commit makes the output durable and gives it its name. It removes the .crc sidecar of a file that it replaces.
+	Commit() error
+
+	// Discard removes the output. It does nothing after a successful Commit, so it can be deferred.
+	Discard()
+}
+
+// IsDraft reports whether name is the base name of an output that is being written, or that a killed process left.
+func IsDraft(name string) bool { return drafts.IsName(name) }
+
+// An Output is a file being written.
+type Output interface {
+	io.Writer
+	Draft
+}
+
+// An OutputDir is a directory being written.
+type OutputDir interface {
+	// Create starts a file in the directory. Commit the file before the directory.
+	Create(name string) (Output, error)
+	Draft
+}
