@@ -1,9 +1,12 @@
 package s3
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"io/fs"
+	"iter"
 	"net/url"
 	"slices"
 	"strings"
@@ -27,7 +30,7 @@ func (s *store) Stat(path string) (storage.Entry, error) {
 	if !mayBeDir {
 		return object, err
 	}
-	page, listErr := s.listPage(path, nil, 1)
+	page, listErr := s.listPage(awss3.ListObjectsV2Input{Prefix: aws.String(prefixOf(path)), MaxKeys: aws.Int32(1)})
 	switch {
 	case listErr == nil && (len(page.Contents) > 0 || aws.ToBool(page.IsTruncated) || prefixOf(path) == ""):
 		return storage.Entry{Path: path, IsDir: true}, nil
@@ -35,6 +38,20 @@ func (s *store) Stat(path string) (storage.Entry, error) {
 		return storage.Entry{}, listErr // the reply to a HEAD has no body, so it cannot say why
 	}
 	return object, err
+}
+
+// StatFile takes one request, where Stat takes two for a missing key.
+func (s *store) StatFile(path string) (storage.Entry, error) {
+	object, err := s.head(path)
+	if !errors.Is(err, fs.ErrPermission) {
+		return object, err
+	}
+	// A user whose rights end at a prefix gets 403 for a missing key too. A key sorts before all that it starts.
+	page, listErr := s.listPage(awss3.ListObjectsV2Input{Prefix: aws.String(keyOf(path)), MaxKeys: aws.Int32(1)})
+	if listErr == nil && (len(page.Contents) == 0 || *page.Contents[0].Key != keyOf(path)) {
+		err = retry.Failure("stat", s.URL(path), fs.ErrNotExist)
+	}
+	return object, cmp.Or(listErr, err)
 }
 
 func (s *store) head(path string) (entry storage.Entry, err error) {
@@ -54,62 +71,109 @@ func (s *store) head(path string) (entry storage.Entry, err error) {
 
 func (s *store) List(dir string, skip func(name string) bool) ([]storage.Entry, error) {
 	var files []storage.Entry
-	var token *string
-	for {
-		page, err := s.listPage(dir, token, pageSize)
+	for page, err := range s.pages(prefixOf(dir), nil) {
 		if err != nil {
 			return nil, err
 		}
 		for _, object := range page.Contents {
-			key := aws.ToString(object.Key)
-			if page.EncodingType == types.EncodingTypeUrl {
-				if key, err = url.QueryUnescape(key); err != nil {
-					return nil, retry.Failure("list", s.URL(dir), err)
-				}
-			}
-			below, ok := strings.CutPrefix(key, prefixOf(dir))
-			isSkipped := skip != nil && slices.ContainsFunc(strings.Split(below, "/"), skip)
-			if ok && !isSkipped && !strings.HasSuffix(key, "/") {
-				// The path is not cleaned: "a//b" and "a/b" are different keys.
+			key := *object.Key
+			isSkipped := skip != nil && slices.ContainsFunc(strings.Split(key[len(prefixOf(dir)):], "/"), skip)
+			if !isSkipped && !strings.HasSuffix(key, "/") {
 				files = append(files, newEntry("/"+key, object.Size, object.LastModified, object.ETag))
 			}
 		}
-		if !aws.ToBool(page.IsTruncated) {
-			return files, nil
+	}
+	return files, nil
+}
+
+// ReadDir lists one level. A name can come twice: as an object and as a prefix, or from both "a/b" and "a//b", since
+// a directory with an empty name lends its entries to its parent. Paths are never cleaned, so they tell them apart.
+func (s *store) ReadDir(dir string) ([]storage.Entry, error) { return s.readPrefix(prefixOf(dir)) }
+
+func (s *store) readPrefix(prefix string) ([]storage.Entry, error) {
+	var entries []storage.Entry
+	seen := map[string]bool{prefix: true} // some servers repeat a prefix on the next page, or list it below itself
+	for page, err := range s.pages(prefix, aws.String("/")) {
+		if err != nil {
+			return nil, err
 		}
-		if next := aws.ToString(page.NextContinuationToken); next == "" || next == aws.ToString(token) {
-			return nil, retry.Failure("list", s.URL(dir), errors.New("the server cut the listing short"))
+		for _, object := range page.Contents {
+			key := *object.Key
+			if isMarker := strings.HasSuffix(key, "/") && aws.ToInt64(object.Size) == 0; isMarker {
+				page.CommonPrefixes = append(page.CommonPrefixes, types.CommonPrefix{Prefix: &key})
+			} else {
+				entries = append(entries, newEntry("/"+key, object.Size, object.LastModified, object.ETag))
+			}
 		}
-		token = page.NextContinuationToken
+		for _, common := range page.CommonPrefixes {
+			switch below := *common.Prefix; {
+			case seen[below]:
+			case below == prefix+"/":
+				lent, err := s.readPrefix(below)
+				if err != nil {
+					return nil, err
+				}
+				entries = append(entries, lent...)
+			default:
+				entries = append(entries, storage.Entry{Path: "/" + strings.TrimSuffix(below, "/"), IsDir: true})
+			}
+			seen[*common.Prefix] = true
+		}
+	}
+	return entries, nil
+}
+
+// pages lists the keys that start with prefix. With a delimiter it lists one level.
+func (s *store) pages(prefix string, delimiter *string) iter.Seq2[*awss3.ListObjectsV2Output, error] {
+	return func(yield func(*awss3.ListObjectsV2Output, error) bool) {
+		request := awss3.ListObjectsV2Input{Prefix: &prefix, Delimiter: delimiter, MaxKeys: aws.Int32(pageSize)}
+		for {
+			page, err := s.listPage(request)
+			if !yield(page, err) || err != nil || !aws.ToBool(page.IsTruncated) {
+				return
+			}
+			next := aws.ToString(page.NextContinuationToken)
+			if next == "" || next == aws.ToString(request.ContinuationToken) {
+				yield(nil, retry.Failure("list", s.URL("/"+prefix), errors.New("the server cut the listing short")))
+				return
+			}
+			request.ContinuationToken = &next
+		}
 	}
 }
 
-func (s *store) ReadDir(dir string) (entries []storage.Entry, err error) {
-	files, err := s.List(dir, nil)
-	seen := map[string]bool{}
-	for _, file := range files {
-		name, _, isDir := strings.Cut(strings.TrimPrefix(keyOf(file.Path), prefixOf(dir)), "/")
-		if !isDir {
-			entries = append(entries, file)
-		} else if !seen[name] {
-			seen[name], entries = true, append(entries, storage.Entry{Path: "/" + prefixOf(dir) + name, IsDir: true})
+// listPage returns a page whose keys and prefixes are decoded, and start with the prefix of the request.
+func (s *store) listPage(request awss3.ListObjectsV2Input) (page *awss3.ListObjectsV2Output, err error) {
+	request.Bucket = &s.bucket
+	request.EncodingType = types.EncodingTypeUrl // XML cannot carry every byte that a key can
+	err = s.call(context.Background(), "list", "/"+*request.Prefix, func(ctx context.Context) (err error) {
+		if page, err = s.client.ListObjectsV2(ctx, &request, s.inRegion); err != nil {
+			return err
 		}
-	}
-	return entries, err
-}
-
-func (s *store) listPage(dir string, token *string, size int32) (page *awss3.ListObjectsV2Output, err error) {
-	err = s.call(context.Background(), "list", dir, func(ctx context.Context) (err error) {
-		page, err = s.client.ListObjectsV2(ctx, &awss3.ListObjectsV2Input{
-			Bucket:            &s.bucket,
-			Prefix:            aws.String(prefixOf(dir)),
-			ContinuationToken: token,
-			MaxKeys:           &size,
-			EncodingType:      types.EncodingTypeUrl, // XML cannot carry every byte that a key can
-		}, s.inRegion)
-		return err
+		return retry.Permanent(decodeNames(page, *request.Prefix))
 	})
 	return page, err
+}
+
+func decodeNames(page *awss3.ListObjectsV2Output, prefix string) (err error) {
+	var names []*string
+	for _, object := range page.Contents {
+		names = append(names, object.Key)
+	}
+	for _, common := range page.CommonPrefixes {
+		names = append(names, common.Prefix)
+	}
+	for _, name := range names {
+		if name != nil && page.EncodingType == types.EncodingTypeUrl {
+			if *name, err = url.QueryUnescape(*name); err != nil {
+				return err
+			}
+		}
+		if name == nil || !strings.HasPrefix(*name, prefix) {
+			return fmt.Errorf("the server listed %q, which lies elsewhere", aws.ToString(name))
+		}
+	}
+	return nil
 }
 
 // prefixOf returns what the keys below dir start with.

@@ -143,3 +143,14 @@ func (s *store) Create(path string, _ storage.CreateOptions) (storage.Output, er
 func (s *store) CreateDir(path string, _ storage.CreateOptions) (storage.OutputDir, error) {
 	return nil, &fs.PathError{Op: "create", Path: s.URL(path), Err: errReadOnly}
 }
+
+func (s *store) Remove(path string) error {
+	return s.call(context.Background(), "remove", path, func(ctx context.Context) error {
+		request := &awss3.DeleteObjectInput{Bucket: &s.bucket, Key: aws.String(keyOf(path))}
+		_, err := s.client.DeleteObject(ctx, request, s.inRegion)
+		return err
+	})
+}
+
+// MakeDirs has nothing to do: a directory exists once a key starts with it.
+func (s *store) MakeDirs(string, fs.FileMode) error { return nil }
