@@ -123,7 +123,7 @@ func testHDFSReads(t *testing.T, c testCluster) {
 	t.Run("a changed file is not read", func(t *testing.T) {
 		local, _ := noiseFile(t, 5000)
 		for _, change := range [][]string{
-			{"-put", "-f", local, "/changing"}, {"-appendToFile", local, "/changing"}, {"-rm", "/changing"},
+			{"-put", "-f", local, "/changing"}, {"-truncate", "-w", "100", "/changing"}, {"-rm", "/changing"},
 		} {
 			want := c.putNoise(t, "/changing", 5000)
 			file := openRemote(t, store, "/changing")

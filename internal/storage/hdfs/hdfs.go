@@ -91,12 +91,7 @@ func (s *store) List(dir string, skip func(name string) bool) ([]storage.Entry, 
 			}
 		}
 	}
-	return parallel.Collect(maxSessions, files, func(file storage.Entry) (storage.Entry, error) {
-		if time.Since(file.ModTime) > recentTime && file.Size > 0 { // nobody would read an empty one and find out
-			return file, nil
-		}
-		return s.measure(file)
-	})
+	return files, nil
 }
 
 func (s *store) ReadDir(dir string) (entries []storage.Entry, err error) {
@@ -108,7 +103,30 @@ func (s *store) ReadDir(dir string) (entries []storage.Entry, err error) {
 		}
 		return err
 	})
-	return entries, err
+	if err != nil {
+		return nil, err
+	}
+	return parallel.Collect(maxSessions, entries, func(file storage.Entry) (storage.Entry, error) {
+		if file.IsDir || time.Since(file.ModTime) > recentTime && file.Size > 0 {
+			return file, nil
+		}
+		measured, _ := s.measure(file) // a file that cannot be measured fails when it is read
+		return measured, nil
+	})
+}
+
+// Remove removes a file, or an empty directory.
+func (s *store) Remove(name string) error {
+	return s.call("remove", name, func(client *session) error { return client.Remove(name) })
+}
+
+// MakeDirs makes dir, and those above it that are missing.
+func (s *store) MakeDirs(dir string, withhold fs.FileMode) error {
+	mask, err := umask(s.conf)
+	if err != nil {
+		return err
+	}
+	return s.call("mkdir", dir, func(client *session) error { return client.MkdirAll(dir, fs.ModePerm&^mask&^withhold) })
 }
 
 // measure corrects the size of a file that is open for writing. A file that cannot be read keeps its size: the caller
@@ -137,7 +155,10 @@ func (s *store) Open(file storage.Entry) (storage.File, error) {
 
 func newEntry(name string, info fs.FileInfo) storage.Entry {
 	version := strconv.FormatUint(status(info).GetFileId(), 10)
-	return storage.Entry{Path: name, IsDir: info.IsDir(), Size: info.Size(), ModTime: info.ModTime(), Version: version}
+	return storage.Entry{
+		Path: name, IsDir: info.IsDir(), Size: info.Size(), ModTime: info.ModTime(), Version: version,
+		Withheld: fs.ModePerm &^ info.Mode(),
+	}
 }
 
 func status(info fs.FileInfo) *gohdfs.FileStatus { return info.Sys().(*gohdfs.FileStatus) }

@@ -85,7 +85,7 @@ func (s *session) read(file storage.Entry, p []byte, offset int64) error {
 		if r.length < file.Size {
 			return storage.ErrChanged
 		}
-		if file.Size == r.Stat().Size() && r.length > file.Size {
+		if file.Size == r.Stat().Size() && r.length > file.Size && time.Since(file.ModTime) > recentTime {
 			return errStillOpen
 		}
 	}
@@ -130,11 +130,10 @@ func (r *reader) moveTo(offset int64) error {
 	return err
 }
 
-// isSame reports whether info describes the listed version of file. Appending and truncating keep the id, but not the
-// time.
+// isSame reports whether info describes the listed file, which may have grown or been closed since.
 func isSame(file storage.Entry, info fs.FileInfo) bool {
 	now := newEntry(file.Path, info)
-	return now.Version == file.Version && now.ModTime.Equal(file.ModTime)
+	return now.Version == file.Version && (now.ModTime.Equal(file.ModTime) || now.Size >= file.Size)
 }
 
 func changedIfGone(err error) error {

@@ -25,8 +25,7 @@ type output struct {
 }
 
 func (s *store) Create(target string, options storage.CreateOptions) (storage.Output, error) {
-	replace := options.Replace
-	d, mode, err := s.newDraft(target, replace, false)
+	d, mode, err := s.newDraft(target, options.Replace, false)
 	if err != nil {
 		return nil, err
 	}
@@ -36,7 +35,7 @@ func (s *store) Create(target string, options storage.CreateOptions) (storage.Ou
 			return err
 		}
 		defer context.AfterFunc(ctx, out.session.abort)()
-		if err = out.start(0o666 & mode); err != nil {
+		if err = out.start(0o666 & mode &^ options.Withhold); err != nil {
 			s.cluster.fail(out.session)
 		}
 		return interpret(err)
@@ -101,11 +100,13 @@ func (o *output) Discard() {
 	o.draft.Discard()
 }
 
-type outputDir struct{ *draft }
+type outputDir struct {
+	*draft
+	withhold fs.FileMode
+}
 
 func (s *store) CreateDir(target string, options storage.CreateOptions) (storage.OutputDir, error) {
-	replace := options.Replace
-	d, mode, err := s.newDraft(target, replace, true)
+	d, mode, err := s.newDraft(target, options.Replace, true)
 	if err != nil {
 		return nil, err
 	}
@@ -113,14 +114,14 @@ func (s *store) CreateDir(target string, options storage.CreateOptions) (storage
 		if _, err := client.Stat(path.Dir(d.path)); err != nil {
 			return err
 		}
-		return client.MkdirAll(d.path, mode) // unlike Mkdir, it can be tried again
+		return client.MkdirAll(d.path, mode&^options.Withhold) // unlike Mkdir, it can be tried again
 	})
 	if err != nil {
 		return nil, err
 	}
-	return outputDir{d}, nil
+	return outputDir{d, options.Withhold}, nil
 }
 
 func (o outputDir) Create(name string) (storage.Output, error) {
-	return o.store.Create(path.Join(o.path, name), storage.CreateOptions{})
+	return o.store.Create(path.Join(o.path, name), storage.CreateOptions{Withhold: o.withhold})
 }
