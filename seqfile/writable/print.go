@@ -20,6 +20,19 @@ func (t *Type) AppendRaw(dst, serialized []byte) ([]byte, error) {
 	return t.print(dst, serialized, form.appendRaw)
 }
 
+// AppendFile appends a value as the content of a file: as AppendRaw does, but with no escapes.
+func (t *Type) AppendFile(dst, serialized []byte) ([]byte, error) {
+	if t.form != formSchema {
+		return t.AppendRaw(dst, serialized)
+	}
+	out := dst
+	err := t.eachField(serialized, func(i int, body []byte) { out = append(t.fields[i].form.appendRaw(out, body), '\t') })
+	if err != nil {
+		return dst, err
+	}
+	return out[:len(out)-1], nil
+}
+
 // AppendJava appends a value as its Java toString method prints it, except that invalid UTF-8 passes through, floats
 // have their shortest digits, containers list their content in stored order, and an opaque class prints as hex.
 // After an error it returns dst as it was.

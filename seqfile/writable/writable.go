@@ -18,6 +18,7 @@
 package writable
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 )
@@ -148,11 +149,11 @@ func findTypeName(name string) (typeName, error) {
 
 // ForClass returns the Type of a Java class or of its alias. An unknown class gives an Opaque Type.
 func ForClass(class string) *Type {
-	if full, ok := aliases[class]; ok {
-		class = full
-	}
+	class = canonical(class)
 	return &Type{class: class, form: classForms[class]}
 }
+
+func canonical(class string) string { return cmp.Or(aliases[class], class) }
 
 // ForName returns the built-in Writable that holds one value of a schema type, such as "text" or "int".
 func ForName(name string) (*Type, error) {
@@ -188,10 +189,13 @@ func (t *Type) Binary() bool { return t.form == formBytes }
 // That holds for Text, the Binary types, NullWritable and opaque classes.
 func (t *Type) Verbatim() bool { return t.form <= formBytes }
 
+// Structured reports whether values have members, which only AppendJSON shows by name.
+func (t *Type) Structured() bool { return t.form >= formSchema }
+
 // named says in err which class it is about.
 func (t *Type) named(err error) error {
 	if err == nil || t.class == "" {
 		return err
 	}
-	return fmt.Errorf("not a valid %s: %w", t.class[strings.LastIndexByte(t.class, '.')+1:], err)
+	return fmt.Errorf("not a valid %s: %w", simpleName(t.class), err)
 }
