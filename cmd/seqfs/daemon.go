@@ -42,6 +42,7 @@ func startServer() error {
 	}
 	signals := make(chan os.Signal, 1)
 	signal.Notify(signals, syscall.SIGINT, syscall.SIGTERM)
+	takeOverSignals()
 	if err := errors.Join(server.Start(), serverEnd.Close()); err != nil {
 		return fmt.Errorf("starting the server: %w", err)
 	}

@@ -57,8 +57,8 @@ func (c *importCommand) run(tableArg, outputArg string) error {
 		return err
 	}
 	defer table.Close()
-	outputs := startOutputs(c.output.force)
-	defer outputs.close()
+	outputs := &outputs{force: c.output.force}
+	defer outputs.discard()
 
 	progress := startProgress("importing", size)
 	c.options.Progress = progress.Add

@@ -87,6 +87,7 @@ func (m *mounter) serve(v *view.View, dir string, launcher *launcher) error {
 	// Until here a signal could simply kill us. From here on there is a mount to clear.
 	signals := make(chan os.Signal, 1)
 	signal.Notify(signals, syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP)
+	takeOverSignals()
 	signal.Ignore(syscall.SIGPIPE)
 
 	absolute, err := filepath.Abs(dir)

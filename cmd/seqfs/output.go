@@ -4,12 +4,8 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"os"
-	"os/signal"
 	"slices"
 	"strings"
-	"sync"
-	"syscall"
 
 	"github.com/dustin/go-humanize"
 	"github.com/spf13/pflag"
@@ -69,47 +65,19 @@ func (f *outputFlags) format() (pack.Format, error) {
 	return format, nil
 }
 
-// outputs holds a command's drafts, and discards them if the command fails or a signal ends it.
+// outputs holds a command's drafts. Defer discard.
 type outputs struct {
-	force   bool
-	signals chan os.Signal
-	urls    []string // of the drafts' targets
-
-	mu     sync.Mutex // keeps a signal from falling within a creation or a commit
+	force  bool
+	urls   []string // of the drafts' targets
 	drafts []storage.Draft
 }
 
-// startOutputs begins to watch for signals. Defer close.
-func startOutputs(force bool) *outputs {
-	o := &outputs{force: force, signals: make(chan os.Signal, 1)}
-	for _, s := range []os.Signal{syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP} {
-		if !signal.Ignored(s) { // as under nohup
-			signal.Notify(o.signals, s)
-		}
-	}
-	go o.dieOnSignal()
-	return o
-}
-
-// dieOnSignal does not wait for the command, which may be blocked on its input.
-func (o *outputs) dieOnSignal() {
-	s, ok := <-o.signals
-	if !ok {
-		return
-	}
-	o.mu.Lock() // for good: the command must not go on to report the failure that this causes
-	o.discard()
-	// Dying of the signal itself tells a shell to stop its loop or script too.
-	signal.Reset(s)
-	_ = syscall.Kill(os.Getpid(), s.(syscall.Signal))
-}
-
 func (o *outputs) create(arg string) (storage.Output, error) {
-	return startDraft(o, arg, storage.Store.Create)
+	return startDraft(o, arg, storage.Create)
 }
 
 func (o *outputs) createDir(arg string) (storage.OutputDir, error) {
-	return startDraft(o, arg, storage.Store.CreateDir)
+	return startDraft(o, arg, storage.CreateDir)
 }
 
 func startDraft[D storage.Draft](
@@ -125,8 +93,6 @@ func startDraft[D storage.Draft](
 	if slices.Contains(o.urls, store.URL(path)) {
 		return draft, errors.New("two outputs need different names")
 	}
-	o.mu.Lock()
-	defer o.mu.Unlock()
 	switch draft, err = create(store, path, storage.CreateOptions{Replace: o.force}); {
 	case err == nil:
 		o.drafts, o.urls = append(o.drafts, draft), append(o.urls, store.URL(path))
@@ -137,24 +103,7 @@ func startDraft[D storage.Draft](
 }
 
 // commit gives the outputs their names, in the order of their creation.
-func (o *outputs) commit() error {
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	for _, draft := range o.drafts {
-		if err := draft.Commit(); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-func (o *outputs) close() {
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	o.discard()
-	signal.Stop(o.signals)
-	close(o.signals)
-}
+func (o *outputs) commit() error { return storage.CommitAll(o.drafts...) }
 
 func (o *outputs) discard() {
 	for _, draft := range o.drafts {

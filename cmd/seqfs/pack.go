@@ -49,8 +49,8 @@ func (c *packCommand) run(inputArg, outputArg string) error {
 		notef("%s: %s", quote(path), problem)
 	}}
 
-	outputs := startOutputs(c.output.force)
-	defer outputs.close()
+	outputs := &outputs{force: c.output.force}
+	defer outputs.discard()
 	archive, err := outputs.create(outputArg)
 	if err != nil {
 		return err

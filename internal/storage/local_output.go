@@ -2,11 +2,10 @@ package storage
 
 import (
 	"errors"
-	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
-	"strings"
+	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -23,34 +22,55 @@ func beside(target, name string) string {
 	return dir + name
 }
 
-// modeFor narrows mode to suit what is at target now, if anything is.
-func modeFor(target string, mode fs.FileMode) fs.FileMode {
-	if old, err := os.Lstat(target); err == nil {
-		return drafts.Narrow(mode, old)
-	}
-	return mode
+func (local) Create(target string, options CreateOptions) (Output, error) {
+	return trackFile((&localOutput{dir: unix.AT_FDCWD, target: target, shownAs: target, options: options}).start)
 }
 
-func (local) Create(target string, options CreateOptions) (Output, error) {
-	return (&localOutput{target: target, shownAs: target, replace: options.Replace}).start()
+// CreateIn is Local.Create for a name in an open directory, which must stay open as long as the draft lives.
+func CreateIn(dir *os.File, name string, options CreateOptions) (Output, error) {
+	out := &localOutput{dir: int(dir.Fd()), target: name, shownAs: filepath.Join(dir.Name(), name), options: options}
+	return trackFile(out.start)
 }
 
 type localOutput struct {
+	dir     int // the descriptor that target and the draft's name start from
 	target  string
 	shownAs string // the final path, for messages: the target may lie in the draft of a directory
-	replace bool
+	options CreateOptions
 	draft   *os.File
 }
 
 func (o *localOutput) start() (Output, error) {
-	err := o.checkTarget()
+	old, err := o.checkTarget()
 	if err == nil {
-		o.draft, err = os.OpenFile(draftBeside(o.target), os.O_WRONLY|os.O_CREATE|os.O_EXCL, modeFor(o.target, 0o666))
+		err = createNarrow(o.options.Withhold, old, creation{
+			create: o.openDraft,
+			stat:   func(stat *unix.Stat_t) error { return unix.Fstat(int(o.draft.Fd()), stat) },
+			undo:   o.Discard,
+		})
 	}
 	if err != nil {
 		return nil, outputError("create", o.shownAs, err)
 	}
 	return o, nil
+}
+
+func (o *localOutput) openDraft(withhold fs.FileMode) error {
+	mode := fs.FileMode(0o666)
+	if o.options.Mode != nil {
+		mode = o.options.Mode.Perm()
+	}
+	mode = Permit(mode, withhold)
+	name := draftBeside(o.target)
+	fd, err := unix.Openat(o.dir, name, unix.O_WRONLY|unix.O_CREAT|unix.O_EXCL|unix.O_CLOEXEC, uint32(mode))
+	if err != nil {
+		return err
+	}
+	o.draft = os.NewFile(uintptr(fd), name)
+	if o.options.Mode != nil {
+		_ = o.draft.Chmod(mode) // a file system with no modes refuses, and the umask has only narrowed this one
+	}
+	return nil
 }
 
 func (o *localOutput) Write(p []byte) (int, error) {
@@ -62,168 +82,117 @@ func (o *localOutput) Commit() error { return outputError("create", o.shownAs, o
 
 func (o *localOutput) Discard() {
 	_ = o.draft.Close()
-	_ = os.Remove(o.draft.Name())
+	_ = unix.Unlinkat(o.dir, o.draft.Name(), 0)
 }
 
-func (o *localOutput) checkTarget() error {
-	info, err := os.Lstat(o.target)
+// checkTarget returns the file that the draft would replace, or nil.
+func (o *localOutput) checkTarget() (*unix.Stat_t, error) {
+	old, err := lstatAt(o.dir, o.target)
 	switch {
-	case errors.Is(err, fs.ErrNotExist):
-		return nil
-	case err != nil:
-		return err
-	case !o.replace:
-		return fs.ErrExist
-	case !info.Mode().IsRegular():
-		return errKeepNonFile
+	case old == nil:
+		return nil, err
+	case !o.options.Replace:
+		return nil, fs.ErrExist
+	case old.Mode&unix.S_IFMT == unix.S_IFLNK && o.options.Cache:
+		return nil, nil
+	case old.Mode&unix.S_IFMT != unix.S_IFREG:
+		return nil, errKeepNonFile
 	}
-	return nil
+	return old, nil
+}
+
+// lstatAt returns nil if nothing has the name.
+func lstatAt(dir int, name string) (*unix.Stat_t, error) {
+	var stat unix.Stat_t
+	switch err := unix.Fstatat(dir, name, &stat, unix.AT_SYMLINK_NOFOLLOW); {
+	case errors.Is(err, unix.ENOENT):
+		return nil, nil
+	case err != nil:
+		return nil, err
+	}
+	return &stat, nil
 }
 
 func (o *localOutput) publish() error {
+	if o.options.Cache {
+		return o.rename()
+	}
 	if err := o.draft.Sync(); err != nil {
 		return err
 	}
-	if err := o.draft.Close(); err != nil {
-		return err
-	}
-	if err := o.checkTarget(); err != nil {
+	if _, err := o.checkTarget(); err != nil {
 		return err
 	}
 	// The sidecar goes first: Hadoop reads a file that has none, but not one whose sidecar is stale.
-	err := os.Remove(beside(o.target, drafts.Sidecar(filepath.Base(o.target))))
-	if err != nil && !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, unix.ENAMETOOLONG) {
+	err := unix.Unlinkat(o.dir, beside(o.target, drafts.Sidecar(filepath.Base(o.target))), 0)
+	if err != nil && !errors.Is(err, unix.ENOENT) && !errors.Is(err, unix.ENAMETOOLONG) {
 		return err
 	}
-	giveName := takeFreeName
-	if o.replace {
-		giveName = os.Rename
-	}
-	if err := giveName(o.draft.Name(), o.target); err != nil {
+	if err := o.rename(); err != nil {
 		return err
 	}
-	o.Discard()
-	return syncParent(o.target)
+	return syncParent(o.dir, o.target)
 }
 
-// takeFreeName gives draft the name target, unless another process has just taken it. The draft may keep its own too.
-//
-// No one call does that everywhere: exFAT has no hard links, NFS no RENAME_NOREPLACE, and many FUSE servers neither.
-// Claiming the name works on all of them, but shows an empty file for an instant, so a link is better where it works.
-func takeFreeName(draft, target string) error {
-	if os.Link(draft, target) == nil {
+// rename closes the draft and gives it the target's name.
+func (o *localOutput) rename() error {
+	if err := o.draft.Close(); err != nil {
+		return err
+	}
+	if err := SetModTime(o.dir, o.draft.Name(), o.options.ModTime); err != nil {
+		return err
+	}
+	if o.options.Replace {
+		return unix.Renameat(o.dir, o.draft.Name(), o.dir, o.target)
+	}
+	return takeFreeName(o.dir, o.draft.Name(), o.target)
+}
+
+// SetModTime sets the time of a name in a directory, and follows no link. The zero time changes nothing.
+func SetModTime(dir int, name string, modTime time.Time) error {
+	if modTime.IsZero() {
 		return nil
 	}
-	claim, err := os.OpenFile(target, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
+	spec, err := unix.TimeToTimespec(modTime)
 	if err != nil {
 		return err
 	}
-	if err = claim.Close(); err == nil {
-		err = os.Rename(draft, target)
+	return unix.UtimesNanoAt(dir, name, []unix.Timespec{spec, spec}, unix.AT_SYMLINK_NOFOLLOW)
+}
+
+// takeFreeName renames draft to target, unless another process has just taken that name.
+//
+// No one call does that everywhere: NFS has no exclusive rename, exFAT no hard links, and many FUSE servers neither.
+// Claiming the name works on all of them, but shows an empty file for an instant, so it comes last.
+func takeFreeName(dir int, draft, target string) error {
+	if renameExclusive(dir, draft, target) == nil {
+		return nil
+	}
+	if unix.Linkat(dir, draft, dir, target, 0) == nil {
+		return unix.Unlinkat(dir, draft, 0)
+	}
+	claim, err := unix.Openat(dir, target, unix.O_WRONLY|unix.O_CREAT|unix.O_EXCL|unix.O_CLOEXEC, 0o600)
+	if err != nil {
+		return err
+	}
+	if err = unix.Close(claim); err == nil {
+		err = unix.Renameat(dir, draft, dir, target)
 	}
 	if err != nil {
-		_ = os.Remove(target)
+		_ = unix.Unlinkat(dir, target, 0)
 	}
 	return err
 }
 
-func (local) CreateDir(target string, options CreateOptions) (OutputDir, error) {
-	if trimmed := strings.TrimRight(target, "/"); trimmed != "" {
-		target = trimmed
-	}
-	out := &localOutputDir{target: target, replace: options.Replace, draft: draftBeside(target)}
-	_, err := out.checkTarget()
-	if err == nil {
-		err = os.Mkdir(out.draft, modeFor(target, 0o777))
-	}
-	if err != nil {
-		return nil, outputError("create", target, err)
-	}
-	return out, nil
-}
-
-type localOutputDir struct {
-	target  string
-	replace bool
-	draft   string
-}
-
-func (o *localOutputDir) Create(name string) (Output, error) {
-	return (&localOutput{target: o.draft + "/" + name, shownAs: o.target + "/" + name}).start()
-}
-
-func (o *localOutputDir) Commit() error { return outputError("create", o.target, o.publish()) }
-
-func (o *localOutputDir) Discard() { _ = os.RemoveAll(o.draft) }
-
-func (o *localOutputDir) checkTarget() (exists bool, err error) {
-	info, err := os.Lstat(o.target)
-	switch {
-	case errors.Is(err, fs.ErrNotExist):
-		return false, nil
-	case err != nil:
-		return false, err
-	case !o.replace:
-		return true, fs.ErrExist
-	case !info.IsDir():
-		return true, drafts.ErrNotMapFile
-	}
-	return true, checkOnlyMapFile(o.target)
-}
-
-// publish relies on os.Rename, which puts a directory in the place of nothing that holds data.
-func (o *localOutputDir) publish() error {
-	exists, err := o.checkTarget()
-	if err != nil {
-		return err
-	}
-	old := draftBeside(o.target)
-	if exists {
-		if err := os.Rename(o.target, old); err != nil {
-			return err
-		}
-	}
-	if err := os.Rename(o.draft, o.target); err != nil {
-		if exists {
-			err = errors.Join(err, os.Rename(old, o.target))
-		}
-		return err
-	}
-	if err := syncParent(o.target); err != nil {
-		return err
-	}
-	return os.RemoveAll(old)
-}
-
-func checkOnlyMapFile(name string) error {
-	dir, err := os.Open(name)
-	if err != nil {
-		return err
-	}
-	defer dir.Close()
-	entries, err := dir.Readdir(0)
-	if err != nil {
-		return err
-	}
-	return drafts.CheckOnlyMapFile(entries, func(member fs.FileInfo, p []byte) error {
-		file, err := os.Open(name + "/" + member.Name())
-		if err != nil {
-			return err
-		}
-		defer file.Close()
-		_, err = io.ReadFull(file, p)
-		return err
-	})
-}
-
 // syncParent makes the name of target durable.
-func syncParent(target string) error {
-	dir, err := os.Open(beside(target, "."))
+func syncParent(dir int, target string) error {
+	fd, err := unix.Openat(dir, beside(target, "."), unix.O_RDONLY|unix.O_CLOEXEC, 0)
 	if err != nil {
 		return err
 	}
-	defer dir.Close()
-	return dir.Sync()
+	parent := os.NewFile(uintptr(fd), target)
+	defer parent.Close()
+	return parent.Sync()
 }
 
 // outputError reports err under the name that the user chose, which says more than the draft's.

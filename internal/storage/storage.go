@@ -9,7 +9,6 @@ import (
 	"io/fs"
 	"time"
 
-	"seqfs/internal/storage/internal/drafts"
 	"seqfs/seqfile"
 )
 
@@ -42,13 +41,6 @@ type Store interface {
 	CreateDir(path string, options CreateOptions) (OutputDir, error)
 }
 
-// CreateOptions says how an output is made. The zero value replaces nothing, and leaves the mode to the umask.
-type CreateOptions struct {
-	Replace bool
-	// Withhold is the permissions that the output must not have, whatever the umask allows.
-	Withhold fs.FileMode
-}
-
 // An Entry describes one version of a file, or a directory.
 type Entry struct {
 	Path    string // from List: path.Join(dir, the path below dir)
@@ -67,29 +59,4 @@ type Entry struct {
 type File interface {
 	io.ReaderAt
 	io.Closer
-}
-
-// A Draft is an output that stays under a hidden name until it is whole.
-type Draft interface {
-	// Commit makes the output durable and gives it its name. It removes the .crc sidecar of a file that it replaces.
-	Commit() error
-
-	// Discard removes the output. It does nothing after a successful Commit, so it can be deferred.
-	Discard()
-}
-
-// IsDraft reports whether name is the base name of an output that is being written, or that a killed process left.
-func IsDraft(name string) bool { return drafts.IsName(name) }
-
-// An Output is a file being written.
-type Output interface {
-	io.Writer
-	Draft
-}
-
-// An OutputDir is a directory being written.
-type OutputDir interface {
-	// Create starts a file in the directory. Commit the file before the directory.
-	Create(name string) (Output, error)
-	Draft
 }
