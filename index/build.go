@@ -17,7 +17,7 @@ func newBuilder(fingerprint [32]byte) *builder {
 }
 
 // build scans a source and lays out its tree, after which the index can be written.
-func (b *builder) build(src *source.Source, options Options) error {
+func (b *builder) build(src *source.Tree, options Options) error {
 	files, err := src.Files()
 	if err != nil {
 		return err

@@ -77,7 +77,7 @@ type manifest struct {
 	Fingerprint [32]byte
 	Ends        [sectionCount]int // of the sections
 	PartGroups  []uint32
-	Skipped     []source.Skip
+	Skipped     []source.TreeSkip
 	Yielded     map[Node]string // the names that nodes had before they made way for a reserved one
 }
 

@@ -10,7 +10,7 @@ import (
 )
 
 // findGroups sorts the parts into groups, and settles each group's layout.
-func findGroups(src *source.Source, files []*seqfile.File, options layout.Options) ([]Group, []uint32, error) {
+func findGroups(src *source.Tree, files []*seqfile.File, options layout.Options) ([]Group, []uint32, error) {
 	type members struct {
 		Group
 		files []*seqfile.File

@@ -21,7 +21,7 @@ const Root Node = 0
 // An Index answers questions about one source. It is safe for concurrent use.
 type Index struct {
 	Summary
-	Source *source.Source
+	Source *source.Tree
 	// Path is the file that holds the index. If it could not be stored, Path is empty and StoreErr says why.
 	Path     string
 	StoreErr error
@@ -34,7 +34,7 @@ type Index struct {
 	release    func()
 }
 
-func newIndex(src *source.Source, data []byte, fingerprint [32]byte) (*Index, error) {
+func newIndex(src *source.Tree, data []byte, fingerprint [32]byte) (*Index, error) {
 	m, sections, err := parse(data)
 	if err != nil || m.Fingerprint != fingerprint || len(sections[nodeSection]) < nodeSize {
 		return nil, ErrInvalid

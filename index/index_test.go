@@ -27,15 +27,15 @@ var logPairs = []archive.Pair{
 	{Key: "logs/b.log\t7", Value: "three"},
 }
 
-func list(t testing.TB, path string, options source.Options) *source.Source {
-	src, err := source.List(storage.Local, path, options)
+func list(t testing.TB, path string, options source.TreeOptions) *source.Tree {
+	src, err := source.ListTree(storage.Local, path, options)
 	require.NoError(t, err)
 	t.Cleanup(src.Close)
 	return src
 }
 
 // open returns an index, and whether it took a scan.
-func open(t testing.TB, src *source.Source, options Options) (x *Index, scanned bool) {
+func open(t testing.TB, src *source.Tree, options Options) (x *Index, scanned bool) {
 	options.Progress = func(int64) { scanned = true }
 	x, err := Open(src, options)
 	require.NoError(t, err)
@@ -51,7 +51,7 @@ func useCache(t testing.TB) string {
 
 func TestASmallIndexByHand(t *testing.T) {
 	useCache(t)
-	x, _ := open(t, list(t, archive.Format{}.Temp(t, logPairs), source.Options{}), Options{})
+	x, _ := open(t, list(t, archive.Format{}.Temp(t, logPairs), source.TreeOptions{}), Options{})
 	node := func(parent, end, nameEnd byte) []byte {
 		return []byte{parent, 0, 0, 0, end, 0, 0, 0, 0, 0, 0, 0, nameEnd, 0, 0, 0, 0, 0, 0, 0}
 	}
@@ -78,7 +78,7 @@ func TestManyKeysAreFoundByNameAndByNumber(t *testing.T) {
 		pairs = append(pairs, archive.Pair{Key: fmt.Sprintf("logs/%d.log\t%s", i/100, key), Value: "v"})
 		counts[key]++
 	}
-	x, _ := open(t, list(t, archive.Format{}.Temp(t, pairs), source.Options{}), Options{})
+	x, _ := open(t, list(t, archive.Format{}.Temp(t, pairs), source.TreeOptions{}), Options{})
 	require.Greater(t, x.StoredSize(), 2*checksumChunk)
 	require.EqualValues(t, len(counts), x.Keys)
 	for i, name := range slices.Sorted(maps.Keys(counts)) {
@@ -91,10 +91,10 @@ func TestAnIndexIsReusedOnlyWhileItIsRight(t *testing.T) {
 	cache := useCache(t)
 	path := archive.Format{}.Temp(t, logPairs)
 	scans := func(options Options) bool {
-		_, scanned := open(t, list(t, path, source.Options{}), options)
+		_, scanned := open(t, list(t, path, source.TreeOptions{}), options)
 		return scanned
 	}
-	x, scanned := open(t, list(t, path, source.Options{}), Options{})
+	x, scanned := open(t, list(t, path, source.TreeOptions{}), Options{})
 	require.True(t, scanned)
 	require.False(t, scans(Options{}))
 
@@ -119,7 +119,7 @@ func TestAnIndexIsReusedOnlyWhileItIsRight(t *testing.T) {
 }
 
 func TestADamagedIndexIsRebuilt(t *testing.T) {
-	src := list(t, archive.Format{}.Temp(t, logPairs), source.Options{})
+	src := list(t, archive.Format{}.Temp(t, logPairs), source.TreeOptions{})
 	options := Options{Path: filepath.Join(t.TempDir(), "index")}
 	open(t, src, options)
 	whole, err := os.ReadFile(options.Path)
@@ -140,7 +140,7 @@ func TestADamagedIndexIsRebuilt(t *testing.T) {
 func TestASalvagedIndexIsNotReused(t *testing.T) {
 	useCache(t)
 	for range 2 {
-		x, scanned := open(t, list(t, seqtest.Sample(t, "custom/donations-torn.seq"), source.Options{Salvage: true}),
+		x, scanned := open(t, list(t, seqtest.Sample(t, "custom/donations-torn.seq"), source.TreeOptions{Salvage: true}),
 			Options{})
 		require.True(t, scanned)
 		require.EqualValues(t, 24, x.Records)
@@ -150,7 +150,7 @@ func TestASalvagedIndexIsNotReused(t *testing.T) {
 
 func TestAnIndexNeverReplacesAnotherFile(t *testing.T) {
 	path := archive.Format{}.Temp(t, logPairs)
-	_, err := Open(list(t, path, source.Options{}), Options{Path: path})
+	_, err := Open(list(t, path, source.TreeOptions{}), Options{Path: path})
 	require.ErrorContains(t, err, "not a seqfs index")
 }
 
@@ -159,7 +159,7 @@ func TestAnIndexWorksWithoutACache(t *testing.T) {
 	for _, cache := range []string{"", filepath.Join(path, "below-a-file")} {
 		t.Setenv("HOME", "")
 		t.Setenv("XDG_CACHE_HOME", cache)
-		x, _ := open(t, list(t, path, source.Options{}), Options{})
+		x, _ := open(t, list(t, path, source.TreeOptions{}), Options{})
 		require.Error(t, x.StoreErr)
 		_, found := x.FindKey([]byte("75"))
 		require.True(t, found)
@@ -187,7 +187,7 @@ func TestTrim(t *testing.T) {
 
 // FuzzIndex seals whatever sections it is given, so that they get past the checksum to the queries.
 func FuzzIndex(f *testing.F) {
-	src := list(f, seqtest.Sample(f, "logs/relative-keys.seq"), source.Options{})
+	src := list(f, seqtest.Sample(f, "logs/relative-keys.seq"), source.TreeOptions{})
 	good, _ := open(f, src, Options{Path: filepath.Join(f.TempDir(), "index")})
 	for section, data := range good.sections {
 		f.Add(uint8(section), data[:min(len(data), 600)])

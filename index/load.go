@@ -31,7 +31,7 @@ func copyFile(f *os.File, size int) ([]byte, func(), error) {
 	return data.Items, data.Release, err
 }
 
-func openStored(load loader, path string, src *source.Source, fingerprint [32]byte) (*Index, error) {
+func openStored(load loader, path string, src *source.Tree, fingerprint [32]byte) (*Index, error) {
 	f, err := os.Open(path)
 	if err != nil {
 		return nil, err
@@ -55,7 +55,7 @@ func openStored(load loader, path string, src *source.Source, fingerprint [32]by
 }
 
 // openUnstored keeps an index in temporary space.
-func openUnstored(b *builder, src *source.Source) (x *Index, err error) {
+func openUnstored(b *builder, src *source.Tree) (x *Index, err error) {
 	data := new(scratch.Buffer)
 	if err = b.writeTo(data); err == nil {
 		x, err = newIndex(src, data.Items, b.Fingerprint)

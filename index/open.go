@@ -20,7 +20,7 @@ type Options struct {
 
 // Open returns the index of a listed source: the stored one if it is current, else a new one, which it stores.
 // If the cache directory cannot take that, the index works all the same, and its StoreErr says why.
-func Open(src *source.Source, options Options) (*Index, error) {
+func Open(src *source.Tree, options Options) (*Index, error) {
 	if err := options.Layout.Check(); err != nil {
 		return nil, err
 	}
@@ -72,9 +72,9 @@ func Open(src *source.Source, options Options) (*Index, error) {
 
 // fingerprintOf digests all that an index depends on. It leaves out where the source is mounted or how it is
 // reached, so that one index serves many hosts.
-func fingerprintOf(src *source.Source, options Options) (sum [32]byte, err error) {
+func fingerprintOf(src *source.Tree, options Options) (sum [32]byte, err error) {
 	// A store that versions its files says enough in its listing. Elsewhere the sync markers tell files apart.
-	needMarkers := slices.ContainsFunc(src.Parts, func(p *source.Part) bool { return p.Entry.Version == "" })
+	needMarkers := slices.ContainsFunc(src.Parts, func(p *source.TreePart) bool { return p.Entry.Version == "" })
 	if needMarkers {
 		if err := src.ReadHeaders(); err != nil {
 			return sum, err
@@ -97,6 +97,6 @@ func fingerprintOf(src *source.Source, options Options) (sum [32]byte, err error
 }
 
 // describe spells out the options that shape an index.
-func describe(src *source.Source, options Options) string {
-	return fmt.Sprintf("%#v %q %t", options.Layout, src.Options.Include, src.Options.Salvage)
+func describe(src *source.Tree, options Options) string {
+	return fmt.Sprintf("%#v %q %q %t", options.Layout, src.Options.Include, src.Options.Exclude, src.Options.Salvage)
 }

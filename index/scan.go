@@ -22,7 +22,7 @@ func tooMany(what string) error { return fmt.Errorf("the source has more than %d
 // until then the Node of a Span holds such a number.
 type builder struct {
 	manifest
-	parts       []*source.Part
+	parts       []*source.TreePart
 	layouts     []*layout.Layout // by group
 	partNumbers map[*seqfile.File]int
 
@@ -57,7 +57,7 @@ func (b *builder) scan(files []*seqfile.File, salvage bool, progress func(int64)
 		options.SkipValues = func(f *seqfile.File) bool { return !b.layoutOf(f).NeedsValues() }
 	}
 	work := func(block *seqfile.Block) (*placement, error) { return place(b.layoutOf(block.File), block) }
-	for p, err := range seqfile.Scan(files, options, work) {
+	for p, err := range seqfile.Scan(files, options, work, (*placement).Release) {
 		if record, ok := errors.AsType[*layout.RecordError](err); ok && b.partNumbers[record.File] < b.nextPart {
 			record.Record += b.partRecords
 		}

@@ -15,9 +15,9 @@ import (
 // below the path under: the path of each record's file, and its line. It reports false, having visited nothing, if
 // only an Index can tell: when a part is no MapFile, or paths or keys depend on the records.
 func Seek(
-	src *source.Source, options layout.Options, key, under string, visit func(path string, line []byte) error,
+	src *source.Tree, options layout.Options, key, under string, visit func(path string, line []byte) error,
 ) (answered bool, err error) {
-	needsIndex := func(p *source.Part) bool {
+	needsIndex := func(p *source.TreePart) bool {
 		top, _, _ := strings.Cut(p.Path, "/")
 		return !p.IsMap || slices.Contains(reservedNames, top)
 	}

@@ -37,7 +37,7 @@ func CacheDir() (string, error) {
 }
 
 // cachePath names an index after its source and options, so that a source that changes replaces its own index.
-func cachePath(src *source.Source, options Options) (string, error) {
+func cachePath(src *source.Tree, options Options) (string, error) {
 	dir, err := CacheDir()
 	if err != nil {
 		return "", err

@@ -16,7 +16,7 @@ func (w *writer) writeKeys() error {
 		return err
 	}
 	encode := func(r sorter.Range) (*keyChunk, error) { return encodeKeys(r, w.tree) }
-	for chunk, err := range parallel.Map(parallel.Cores(), parallel.Each(ranges), encode) {
+	for chunk, err := range parallel.Map(parallel.Cores(), parallel.Each(ranges), encode, (*keyChunk).Release) {
 		if err != nil {
 			return err
 		}

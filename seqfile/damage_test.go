@@ -30,7 +30,7 @@ func salvage(t *testing.T, data []byte) (pairs []archive.Pair, losses []seqfile.
 	require.NoError(t, err)
 	options := seqfile.ScanOptions{Salvage: func(l seqfile.Loss) { losses = append(losses, l) }}
 	for block, err := range seqfile.Scan([]*seqfile.File{f}, options,
-		func(b *seqfile.Block) (*seqfile.Block, error) { return b, nil }) {
+		func(b *seqfile.Block) (*seqfile.Block, error) { return b, nil }, nil) {
 		require.NoError(t, err)
 		again, err := f.ReadBlock(block.Extent)
 		require.NoError(t, err, "an index must be able to read what was salvaged")
@@ -227,7 +227,8 @@ func TestAnUncheckedLengthCannotEmptyAValue(t *testing.T) {
 	f, err := open(data)
 	require.NoError(t, err)
 	sizesOnly := seqfile.ScanOptions{SkipValues: func(*seqfile.File) bool { return true }}
-	for _, err = range seqfile.Scan([]*seqfile.File{f}, sizesOnly, func(*seqfile.Block) (int, error) { return 0, nil }) {
+	nothing := func(*seqfile.Block) (int, error) { return 0, nil }
+	for _, err = range seqfile.Scan([]*seqfile.File{f}, sizesOnly, nothing, nil) {
 	}
 	require.ErrorIs(t, err, seqfile.ErrDamaged)
 }

@@ -3,7 +3,6 @@ package seqfile
 import (
 	"encoding/binary"
 	"errors"
-	"fmt"
 	"strings"
 
 	"seqfs/seqfile/codec"
@@ -15,8 +14,27 @@ const (
 	rcFileKey     = "org.apache.hadoop.hive.ql.io.RCFile$KeyBuffer"
 )
 
-// ErrFormat means that a file is of another format.
+// ErrFormat matches every FormatError.
 var ErrFormat = errors.New("not a SequenceFile")
+
+// A FormatError names a file of another format.
+type FormatError struct {
+	Name string
+	Kind string // what it is instead, if that is known
+}
+
+func (e *FormatError) Error() string { return e.Name + ": " + e.Detail() }
+
+// Detail is the message without the file's name.
+func (e *FormatError) Detail() string {
+	if e.Kind == "" {
+		return ErrFormat.Error()
+	}
+	return e.Kind + ", " + ErrFormat.Error()
+}
+
+// Is matches ErrFormat.
+func (e *FormatError) Is(target error) bool { return target == ErrFormat }
 
 // Compression says what a file's codec is applied to.
 type Compression uint8
@@ -51,12 +69,12 @@ func readHeader(w *window) (Header, error) {
 		return h, w.damage(CutShort, "the file ends before its header does")
 	}
 	if !isMagic(start) {
-		return h, fmt.Errorf("%s: %w", w.file.Name, ErrFormat)
+		return h, &FormatError{Name: w.file.Name}
 	}
 	h.Version = int(start[len(magic)])
 	h.KeyClass, h.ValueClass = readString(w, h.Version), readString(w, h.Version)
 	if h.KeyClass == rcFileKey {
-		return h, fmt.Errorf("%s: a Hive RCFile, %w", w.file.Name, ErrFormat)
+		return h, &FormatError{w.file.Name, "a Hive RCFile"}
 	}
 	compressed := h.Version >= 3 && readFlag(w)
 	inBlocks := h.Version >= 4 && readFlag(w)

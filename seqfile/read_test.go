@@ -139,7 +139,7 @@ func TestAScanWithoutValuesFindsTheSameBlocks(t *testing.T) {
 		options := seqfile.ScanOptions{SkipValues: func(*seqfile.File) bool { return true }}
 		rest := pairs
 		for scanned, err := range seqfile.Scan([]*seqfile.File{f}, options,
-			func(b *seqfile.Block) (*seqfile.Block, error) { return b, nil }) {
+			func(b *seqfile.Block) (*seqfile.Block, error) { return b, nil }, nil) {
 			require.NoError(t, err)
 			block, err := f.ReadBlock(scanned.Extent)
 			require.NoError(t, err)

@@ -65,7 +65,7 @@ func (f *File) Sample(visit func(b *Block, hasValues bool) bool) (damage error) 
 func (f *File) records(start, end int64) iter.Seq2[Record, error] {
 	return func(yield func(Record, error) bool) {
 		keep := func(b *Block) (*Block, error) { return b, nil }
-		scan([]section{f.section(start, end)}, ScanOptions{}, keep, func(b *Block, err error) bool {
+		scanner[*Block]{work: keep}.scan([]section{f.section(start, end)}, func(b *Block, err error) bool {
 			if err != nil {
 				return yield(Record{}, err)
 			}

@@ -19,7 +19,11 @@ type ScanOptions struct {
 // Scan decodes the files' blocks and calls work on them, on all cores, and yields the results in storage order. A block
 // lives until its result has been yielded. Scan yields a result for every whole record before an error, and ends
 // after the error.
-func Scan[T any](files []*File, options ScanOptions, work func(*Block) (T, error)) iter.Seq2[T, error] {
+//
+// A result that is yielded is the caller's; one that was made but not yielded goes to discard, which may be nil.
+func Scan[T any](
+	files []*File, options ScanOptions, work func(*Block) (T, error), discard func(T),
+) iter.Seq2[T, error] {
 	return func(yield func(T, error) bool) {
 		if len(files) == 0 {
 			return
@@ -28,18 +32,25 @@ func Scan[T any](files []*File, options ScanOptions, work func(*Block) (T, error
 		for i, f := range files {
 			sections[i] = f.body()
 		}
-		scan(sections, options, work, yield)
+		scanner[T]{options, work, discard}.scan(sections, yield)
 	}
 }
 
-func scan[T any](sections []section, options ScanOptions, work func(*Block) (T, error), yield func(T, error) bool) {
+// A scanner holds the arguments of a Scan.
+type scanner[T any] struct {
+	ScanOptions
+	work    func(*Block) (T, error)
+	discard func(T)
+}
+
+func (sc scanner[T]) scan(sections []section, yield func(T, error) bool) {
 	for {
-		at, err := scanToError(sections, options, work, yield)
+		at, err := sc.scanToError(sections, yield)
 		if err == nil {
 			return
 		}
 		sections = sections[at:]
-		if err := sections[0].passOver(err, options.Salvage); err != nil {
+		if err := sections[0].passOver(err, sc.Salvage); err != nil {
 			var none T
 			yield(none, err)
 			return
@@ -56,43 +67,42 @@ type step[T any] struct {
 	err     error
 }
 
-// Release frees a step whose result nobody will see.
-func (s *step[T]) Release() {
+func (sc scanner[T]) decode(s *step[T]) (*step[T], error) {
+	if s.frame == nil {
+		return s, nil
+	}
+	block, err := s.frame.decode(sc.SkipValues == nil || !sc.SkipValues(s.frame.file))
+	if s.err = err; block.Len() > 0 {
+		if s.result, err = sc.work(block); err == nil {
+			s.block = block
+			return s, nil
+		}
+		s.err = err
+	}
+	block.Release()
+	return s, nil
+}
+
+// drop frees a step whose result nobody will see.
+func (sc scanner[T]) drop(s *step[T]) {
 	if s.block == nil {
 		return
 	}
-	if result, ok := any(s.result).(interface{ Release() }); ok {
-		result.Release()
+	if sc.discard != nil {
+		sc.discard(s.result)
 	}
 	s.block.Release()
 }
 
 // scanToError runs the pipeline, and returns the first error and the section that has it.
-func scanToError[T any](
-	sections []section, options ScanOptions, work func(*Block) (T, error), yield func(T, error) bool,
-) (int, error) {
-	decode := func(s *step[T]) (*step[T], error) {
-		if s.frame == nil {
-			return s, nil
-		}
-		block, err := s.frame.decode(options.SkipValues == nil || !options.SkipValues(s.frame.file))
-		if s.err = err; block.Len() > 0 {
-			if s.result, err = work(block); err == nil {
-				s.block = block
-				return s, nil
-			}
-			s.err = err
-		}
-		block.Release()
-		return s, nil
-	}
-	for s, err := range parallel.Map(parallel.Cores(), frames[T](sections), decode) {
+func (sc scanner[T]) scanToError(sections []section, yield func(T, error) bool) (int, error) {
+	for s, err := range parallel.Map(parallel.Cores(), frames[T](sections), sc.decode, sc.drop) {
 		if err != nil {
 			return 0, err
 		}
 		if s.block != nil {
-			if options.Progress != nil {
-				options.Progress(s.block.Extent.Size)
+			if sc.Progress != nil {
+				sc.Progress(s.block.Extent.Size)
 			}
 			more := yield(s.result, nil)
 			s.block.Release()
@@ -117,7 +127,7 @@ func frames[T any](sections []section) iter.Seq2[*step[T], error] {
 	}
 	return func(yield func(*step[T], error) bool) {
 		i := 0
-		for w, err := range parallel.Map(min(parallel.Requests, len(sections)), parallel.Each(sections), open) {
+		for w, err := range parallel.Map(min(parallel.Requests, len(sections)), parallel.Each(sections), open, nil) {
 			if err != nil {
 				yield(nil, err)
 				return

@@ -254,7 +254,7 @@ func (w *Writer) drain() {
 		}
 		return batch, parallel.Guard(func() error { return batch.encode(w.compression, w.codec) })
 	}
-	for batch, err := range parallel.Map(parallel.Cores(), batches, encode) {
+	for batch, err := range parallel.Map(parallel.Cores(), batches, encode, nil) {
 		if err == nil && w.running.Err() == nil {
 			err = w.writeBatch(batch)
 		}

@@ -82,7 +82,7 @@ func (e *extractor) run(dir string, paths []string) error {
 	defer e.progress.Done()
 
 	var failed failures
-	for damages, err := range parallel.Map(parallel.Cores(), e.batches(tops), e.writeBatch) {
+	for damages, err := range parallel.Map(parallel.Cores(), e.batches(tops), e.writeBatch, nil) {
 		for _, damage := range damages {
 			failed.add(damage)
 		}

@@ -39,7 +39,7 @@ KEY is not percent-encoded; put -- before one that starts with a dash.`,
 		if q.key, q.hasPath = args[1], len(args) > 2; q.hasPath {
 			q.path = args[2]
 		}
-		return tree.withSource(args[0], func(src *source.Source) error {
+		return tree.withSource(args[0], func(src *source.Tree) error {
 			return printing(func(out stdout) error {
 				q.out = out
 				return q.run(tree, src)
@@ -49,7 +49,7 @@ KEY is not percent-encoded; put -- before one that starts with a dash.`,
 	return cmd
 }
 
-func (q *query) run(tree *treeFlags, src *source.Source) error {
+func (q *query) run(tree *treeFlags, src *source.Tree) error {
 	sought, err := index.Seek(src, tree.index.Layout, q.key, q.path, q.print)
 	if sought {
 		noteSkipped(src)

@@ -9,14 +9,13 @@ import (
 	"github.com/spf13/cobra"
 
 	"seqfs/index/layout"
-	"seqfs/index/source"
 	"seqfs/seqfile"
 	"seqfs/seqfile/writable"
 )
 
 // A textJob is one run of text.
 type textJob struct {
-	source source.Options
+	source sourceFlags
 	layout layout.Options
 	format writable.Format
 }
@@ -101,7 +100,7 @@ func (j *textJob) printFiles(files []*seqfile.File, out stdout) error {
 	}
 	var file *seqfile.File
 	var printed int64 // records of file
-	for p, err := range seqfile.Scan(files, options, j.startPrintout) {
+	for p, err := range seqfile.Scan(files, options, j.startPrintout, (*printout).Release) {
 		if err != nil {
 			return err
 		}

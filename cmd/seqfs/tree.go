@@ -20,7 +20,7 @@ import (
 
 // treeFlags are the options of every command that shows the tree.
 type treeFlags struct {
-	source source.Options
+	source sourceFlags
 	index  index.Options
 	view   view.Options
 }
@@ -96,10 +96,10 @@ func (t *treeFlags) check() error {
 
 // withView runs use on the view of a SOURCE argument, which it indexes if need be.
 func (t *treeFlags) withView(arg string, use func(*view.View) error) error {
-	return t.withSource(arg, func(src *source.Source) error { return t.withViewOf(src, use) })
+	return t.withSource(arg, func(src *source.Tree) error { return t.withViewOf(src, use) })
 }
 
-func (t *treeFlags) withSource(arg string, use func(*source.Source) error) error {
+func (t *treeFlags) withSource(arg string, use func(*source.Tree) error) error {
 	if err := t.check(); err != nil {
 		return err
 	}
@@ -111,7 +111,7 @@ func (t *treeFlags) withSource(arg string, use func(*source.Source) error) error
 	return use(src)
 }
 
-func (t *treeFlags) withViewOf(src *source.Source, use func(*view.View) error) error {
+func (t *treeFlags) withViewOf(src *source.Tree, use func(*view.View) error) error {
 	progress := startProgress("indexing", src.Size())
 	options := t.index
 	options.Progress = progress.Add

@@ -14,7 +14,6 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"seqfs/index/source"
 	"seqfs/internal/seqtest"
 	"seqfs/internal/seqtest/archive"
 	"seqfs/seqfile"
@@ -295,17 +294,6 @@ func TestDamageDoesNotSwayTheGuess(t *testing.T) {
 	require.Equal(t, "b.jpg\n", stdoutOf(t, "ls", "--salvage", source))
 	require.NoError(t, os.WriteFile(source, data[:firstBlockEnd], 0o666))
 	requireRefusal(t, seqtest.Run(t, "ls", source), statusDamaged, "checksum")
-}
-
-func TestAGrowingFileOfAnotherFormatIsSkipped(t *testing.T) {
-	dir := filepath.Dir(smallLogs(t))
-	require.NoError(t, os.WriteFile(filepath.Join(dir, "job.log"), []byte("started\n"), 0o666))
-	src, err := listSource(dir, source.Options{})
-	require.NoError(t, err)
-	defer src.Close()
-	require.NoError(t, os.WriteFile(filepath.Join(dir, "job.log"), []byte("started\nworking\n"), 0o666))
-	require.NoError(t, src.ReadHeaders())
-	require.Equal(t, []source.Skip{{Path: "job.log", Reason: "not a SequenceFile"}}, src.Skipped)
 }
 
 func TestManyPartsUnderFewDescriptors(t *testing.T) {

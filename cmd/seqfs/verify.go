@@ -45,7 +45,7 @@ The flags that shape the tree, such as --layout and --strip-prefix, matter only 
 				return err
 			}
 		}
-		return job.tree.withSource(args[0], func(src *source.Source) error {
+		return job.tree.withSource(args[0], func(src *source.Tree) error {
 			return printing(func(out stdout) error {
 				job.out = out
 				return job.run(src, args[0])
@@ -67,7 +67,7 @@ func (j *verifyJob) readManifest() error {
 	return nil
 }
 
-func (j *verifyJob) run(src *source.Source, arg string) error {
+func (j *verifyJob) run(src *source.Tree, arg string) error {
 	totals, err := j.checkParts(src)
 	if err != nil {
 		return err
@@ -107,7 +107,7 @@ func (j *verifyJob) run(src *source.Source, arg string) error {
 	return nil
 }
 
-func (j *verifyJob) checkParts(src *source.Source) (verify.Totals, error) {
+func (j *verifyJob) checkParts(src *source.Tree) (verify.Totals, error) {
 	// The parts are listed already, so this adds no unfinished ones. It turns damaged headers into losses.
 	src.Options.Salvage = true
 	if err := src.ReadHeaders(); err != nil && !errors.Is(err, seqfile.ErrDamaged) {

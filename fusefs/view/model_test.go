@@ -29,7 +29,7 @@ func openView(t *testing.T, path string, options layout.Options, viewOptions vie
 func openViewIn(t *testing.T, store storage.Store, path string, options layout.Options,
 	viewOptions view.Options) *view.View {
 	t.Helper()
-	src, err := source.List(store, path, source.Options{})
+	src, err := source.ListTree(store, path, source.TreeOptions{})
 	require.NoError(t, err)
 	t.Cleanup(src.Close)
 	x, err := index.Open(src, index.Options{Layout: options, Path: filepath.Join(t.TempDir(), "index")})

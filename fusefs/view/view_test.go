@@ -30,7 +30,7 @@ import (
 )
 
 func ExampleView_FS() {
-	src, err := source.List(storage.Local, "../../testdata/logs/relative-keys.seq", source.Options{})
+	src, err := source.ListTree(storage.Local, "../../testdata/logs/relative-keys.seq", source.TreeOptions{})
 	if err != nil {
 		log.Fatal(err)
 	}

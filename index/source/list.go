@@ -2,110 +2,217 @@ package source
 
 import (
 	"cmp"
-	"fmt"
+	"errors"
+	"io/fs"
 	"path"
 	"slices"
 	"strings"
+	"syscall"
 
+	"seqfs/internal/parallel"
 	"seqfs/internal/storage"
+	"seqfs/seqfile/sidecar"
 )
 
-// List finds the files at root that may be parts, without opening any. ReadHeaders tells which are.
-func List(store storage.Store, root string, options Options) (*Source, error) {
-	for _, pattern := range options.Include {
-		if _, err := path.Match(pattern, ""); err != nil {
-			return nil, fmt.Errorf("%q: %w", pattern, err)
-		}
+// List describes a directory as it is now. It opens no file, except to tell whether a data and an index are a MapFile.
+// If the directory is gone, the error matches fs.ErrNotExist.
+func (s *Source) List(d Dir) (*Listing, error) {
+	if !s.IsDir() {
+		return s.listFile()
 	}
-	top, err := store.Stat(root)
+	entries, err := s.store.ReadDir(s.pathOfDir(d))
+	if errors.Is(err, syscall.ENOTDIR) {
+		err = &fs.PathError{Op: "list", Path: s.nameOfFile(s.pathOfDir(d)), Err: fs.ErrNotExist}
+	}
 	if err != nil {
 		return nil, err
 	}
-	s := &Source{URL: store.URL(root), Root: root, Options: options, isDir: top.IsDir, files: newFilePool(store)}
-	s.name = s.nameOf(top)
-	if !top.IsDir {
-		s.add(&Part{Path: path.Base(root), Entry: top})
-		return s, s.needParts()
+	l := &lister{Source: s, dir: d}
+	if err := l.addAll(entries); err != nil {
+		return nil, err
+	}
+	return l.finish(), nil
+}
+
+// listFile lists a source that is one file, which is taken whatever its name and size.
+func (s *Source) listFile() (*Listing, error) {
+	file, err := storage.StatFile(s.store, s.top.Path)
+	if final, unfinished := finalName(path.Base(s.top.Path)); unfinished && errors.Is(err, fs.ErrNotExist) {
+		file, err = storage.StatFile(s.store, sibling(s.top.Path, final))
+	}
+	if err != nil {
+		return nil, err
+	}
+	name := path.Base(file.Path)
+	if !s.filter.takes(".", name) {
+		return &Listing{}, nil
+	}
+	part := newPart(name, name, file)
+	_, err = s.statSidecar(file.Path)
+	part.HasSidecar = err == nil
+	return &Listing{Parts: []Part{part}}, nil
+}
+
+// A lister makes one Listing.
+type lister struct {
+	*Source
+	dir      Dir
+	sidecars map[string]bool // by path
+	listing  Listing
+}
+
+func (l *lister) addAll(entries []storage.Entry) error {
+	if part, isMap, err := l.asMapFile(entries); err != nil || isMap {
+		// Below the root, this is a directory that became a MapFile after its parent was listed.
+		if l.dir.Path == "." {
+			part.Name = path.Base(l.URL())
+		}
+		if isMap && l.filter.takes(l.dir.Path, part.Name) {
+			l.addPart(part)
+		}
+		return err
 	}
 
-	entries, err := store.List(root, isHidden)
-	if err != nil {
-		return nil, err
-	}
-	byDir := map[string][]storage.Entry{}
+	l.sidecars = sidecarsAmong(entries)
+	var dirs []Dir
 	for _, entry := range entries {
-		dir := path.Dir(below(root, entry.Path))
-		byDir[dir] = append(byDir[dir], entry)
-	}
-	for dir, entries := range byDir {
-		s.addDirectory(dir, entries)
-	}
-	slices.SortFunc(s.Parts, func(a, b *Part) int {
-		return cmp.Or(cmp.Compare(a.Path, b.Path), cmp.Compare(a.Entry.Path, b.Entry.Path))
-	})
-	slices.SortFunc(s.Skipped, func(a, b Skip) int { return cmp.Compare(a.Path, b.Path) })
-	return s, s.needParts()
-}
-
-// isHidden is Hadoop's rule for job input. It covers _SUCCESS, _temporary and the .crc sidecars.
-func isHidden(name string) bool { return strings.HasPrefix(name, "_") || strings.HasPrefix(name, ".") }
-
-// below returns the part of a listed path that follows root.
-func below(root, listed string) string {
-	if root = path.Clean(root); root != "." {
-		listed = strings.TrimPrefix(listed, root)
-	}
-	return strings.TrimPrefix(listed, "/")
-}
-
-func (s *Source) addDirectory(dir string, entries []storage.Entry) {
-	find := func(name string) int {
-		return slices.IndexFunc(entries, func(e storage.Entry) bool { return path.Base(e.Path) == name })
-	}
-	data, index, bloom := find("data"), find("index"), find("bloom")
-	isMap := data >= 0 && (index >= 0 || bloom >= 0 || len(entries) == 1)
-	for i, entry := range entries {
-		part := &Part{Path: path.Join(dir, path.Base(entry.Path)), Entry: entry}
-		if isMap && (i == index || i == bloom) {
-			continue
+		name := path.Base(entry.Path)
+		switch {
+		case !isVisible(entry):
+		case !entry.IsDir:
+			l.addFile(name, entry)
+		case l.filter.enters(l.dir.Path, name):
+			dirs = append(dirs, l.enter(name, entry)...)
 		}
-		if isMap && i == data {
-			part.Path, part.IsMap = dir, true
-			if dir == "." {
-				part.Path = path.Base(s.URL)
-			}
-			if index >= 0 {
-				part.Index = &entries[index]
-			}
-		}
-		s.add(part)
 	}
+	return l.addDirs(dirs)
 }
 
-func (s *Source) add(p *Part) {
-	p.source = s
-	unfinished := strings.HasSuffix(p.Path, ".tmp") || strings.HasSuffix(p.Path, "._COPYING_")
+// isVisible reports whether an entry may be, or hold, a part.
+func isVisible(entry storage.Entry) bool {
+	name := path.Base(entry.Path)
+	_, unfinished := finalName(name)
+	return !isHidden(name) || unfinished && !entry.IsDir
+}
+
+func sidecarsAmong(entries []storage.Entry) map[string]bool {
+	sidecars := map[string]bool{}
+	for _, entry := range entries {
+		if !entry.IsDir && strings.HasSuffix(entry.Path, ".crc") {
+			sidecars[entry.Path] = true
+		}
+	}
+	return sidecars
+}
+
+func (l *lister) addFile(name string, entry storage.Entry) {
+	if !l.filter.takes(l.dir.Path, name) {
+		return
+	}
+	if entry.IsLink && entry.Size == 0 {
+		if _, err := l.store.Stat(entry.Path); err != nil {
+			l.skip(name, Link, "a link that cannot be followed: "+cmp.Or(errors.Unwrap(err), err).Error())
+			return
+		}
+	}
+	file := l.pathFromDir(entry.Path)
+	part := newPart(file[len(file)-len(name):], file, entry)
+	part.HasSidecar = len(l.sidecars) > 0 && l.sidecars[sidecar.Path(entry.Path)]
+	l.addPart(part)
+}
+
+// pathFromDir returns a copy, so that a part does not keep the whole path in memory.
+func (l *lister) pathFromDir(stored string) string {
+	if !l.IsLocal() { // on S3, a//b lies in a
+		if below, ok := strings.CutPrefix(stored, join(l.pathOfDir(l.dir), "")); ok {
+			return strings.Clone(below)
+		}
+	}
+	return strings.Clone(path.Base(stored))
+}
+
+func (l *lister) addPart(p Part) {
 	switch {
-	case !s.includes(p.Path):
-	case s.isDir && p.Entry.Size == 0:
-		s.Skipped = append(s.Skipped, Skip{p.Path, "empty"})
-	case s.isDir && unfinished && !s.Options.Salvage:
-		s.Skipped = append(s.Skipped, Skip{p.Path, "still being written"})
+	case p.Size == 0:
+		l.skip(p.Name, Empty, "")
+	case p.Unfinished && !l.options.Unfinished:
+		l.skip(p.Name, Unfinished, "")
 	default:
-		s.Parts = append(s.Parts, p)
+		l.listing.Parts = append(l.listing.Parts, p)
 	}
 }
 
-func (s *Source) includes(partPath string) bool {
-	for _, pattern := range s.Options.Include {
-		for name := partPath; name != "." && name != "/"; name = path.Dir(name) {
-			// List has checked the patterns.
-			whole, _ := path.Match(pattern, name)
-			base, _ := path.Match(pattern, path.Base(name))
-			if whole || base {
-				return true
-			}
+func (l *lister) skip(name string, reason Reason, detail string) {
+	l.listing.Skipped = append(l.listing.Skipped, Skip{name, reason, detail})
+}
+
+// enter returns the directory that an entry is or leads to, or nothing if that is skipped.
+func (l *lister) enter(name string, entry storage.Entry) []Dir {
+	child := Dir{Path: join(l.dir.Path, name), ModTime: entry.ModTime, via: l.dir.via}
+	if stored := join(l.pathOfDir(l.dir), l.pathFromDir(entry.Path)); stored != l.pathOfDir(child) {
+		child.stored = stored
+	}
+	if entry.IsLink {
+		var refusal string
+		if child.via, refusal = l.follow(l.dir, l.pathOfDir(child)); refusal != "" {
+			l.skip(name, Link, refusal)
+			return nil
 		}
 	}
-	return len(s.Options.Include) == 0
+	return []Dir{child}
+}
+
+// addDirs adds each child as a directory or as a MapFile.
+func (l *lister) addDirs(dirs []Dir) error {
+	slices.SortFunc(dirs, func(a, b Dir) int { return cmp.Or(cmp.Compare(a.Path, b.Path), cmp.Compare(a.stored, b.stored)) })
+	maps, err := collect(l.Source, dirs, l.probe)
+	if err != nil {
+		return err
+	}
+	for i, child := range dirs {
+		name := path.Base(child.Path)
+		switch part := maps[i]; {
+		case part != nil:
+			part.Name, part.File = strings.Clone(name), join(l.pathFromDir(l.pathOfDir(child)), part.File)
+			if _, part.Unfinished = finalName(name); l.filter.takes(l.dir.Path, name) {
+				l.addPart(*part)
+			}
+		case i > 0 && child.Path == dirs[i-1].Path:
+			l.skip(name, NameTaken, "")
+		default:
+			l.listing.Dirs = append(l.listing.Dirs, child)
+		}
+	}
+	return nil
+}
+
+// collect runs small requests side by side where they wait for a network.
+func collect[In, Out any](s *Source, items []In, request func(In) (Out, error)) ([]Out, error) {
+	if !s.IsLocal() {
+		return parallel.Collect(parallel.Requests, items, request)
+	}
+	results := make([]Out, len(items))
+	for i, item := range items {
+		var err error
+		if results[i], err = request(item); err != nil {
+			return nil, err
+		}
+	}
+	return results, nil
+}
+
+func (l *lister) finish() *Listing {
+	listing := Listing{slices.Clone(l.listing.Parts), l.listing.Dirs, l.listing.Skipped} // with no room to spare
+	slices.SortFunc(listing.Parts, func(a, b Part) int {
+		return cmp.Or(cmp.Compare(a.Name, b.Name), cmp.Compare(a.File, b.File))
+	})
+	slices.SortFunc(listing.Skipped, func(a, b Skip) int { return cmp.Compare(a.Name, b.Name) })
+	return &listing
+}
+
+// Unchanged reports whether a part's file still has the size, the times and the version that it was listed with.
+func (s *Source) Unchanged(d Dir, p Part) bool {
+	now, err := storage.StatFile(s.store, s.PathOf(d, p))
+	return err == nil && now.Size == p.Size && now.ModTime.UnixNano() == p.ModTime && now.Version == p.Version &&
+		now.Changed == p.Changed
 }

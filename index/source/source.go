@@ -1,195 +1,140 @@
 // Package source finds the SequenceFiles in what a user names: one file, a MapFile, or a directory tree of either.
+//
+// It looks at one directory at a time. [Source.List] describes a directory as plain values that nothing changes
+// afterwards, and [Source.Open] turns such a description into records, for as long as the file still has the bytes
+// that it had then. A Source is safe for concurrent use.
 package source
 
 import (
-	"cmp"
-	"errors"
-	"fmt"
 	"path"
 	"slices"
 	"strings"
 	"sync"
 
-	"seqfs/internal/parallel"
 	"seqfs/internal/storage"
-	"seqfs/seqfile"
+	"seqfs/internal/storage/locate"
 )
 
-// Options chooses among a source's files.
+// Options chooses among a source's files, and says how they are read.
 type Options struct {
-	// Include keeps only the parts of which the name, the path or a parent directory matches one of these patterns.
+	// Include keeps only the parts of which the name, the path or a directory above matches one of these patterns.
 	Include []string
-	// Salvage takes files that are still being written, and passes over a part whose header is damaged.
-	Salvage bool
+	// Exclude drops such parts, whatever Include says.
+	Exclude []string
+	// Unfinished takes X.tmp, _X.tmp, .X.tmp and X._COPYING_ as parts.
+	Unfinished bool
+	// IgnoreCRC passes over .crc sidecars.
+	IgnoreCRC bool
+	// Store is for the store that a URL names.
+	Store locate.Options
+	// Notice, if set, is told once of each thing that a user should hear of although it stops nothing, such as a stale
+	// sidecar. It is called from any goroutine.
+	Notice func(error)
 }
 
-// A Source is a set of parts. It keeps few of them open at a time, however many there are.
+// A Source is a tree of parts. It keeps few of them open at a time, however many there are.
 type Source struct {
-	URL     string
-	Root    string // the path that was listed
-	Options Options
-	Parts   []*Part // in order of path
-	Skipped []Skip
-	Losses  []seqfile.Loss // parts with a damaged header, under Salvage
-
-	name       string // as the user gave it
-	isDir      bool
-	files      *filePool
-	hasHeaders bool
+	store   storage.Store
+	top     storage.Entry // what the user named
+	options Options
+	filter  *filter
+	files   *filePool
+	noticed sync.Map // of messages
 }
 
-// A Part is one SequenceFile of a source.
-type Part struct {
-	Path  string         // below the source; for a MapFile, that of its directory
-	Entry storage.Entry  // the file with the records
-	Index *storage.Entry // a MapFile's index, if it has one
-	IsMap bool
-
-	source *Source
-	mu     sync.Mutex
-	file   *seqfile.File
-}
-
-// A Skip is a file that might have been taken for a part, but is not one.
-type Skip struct {
-	Path   string
-	Reason string
-}
-
-// ReadHeaders opens every part, and moves those of another format to Skipped.
-func (s *Source) ReadHeaders() error {
-	if s.hasHeaders {
-		return nil
-	}
-	failures, err := parallel.Collect(parallel.Requests, s.Parts, func(p *Part) (error, error) {
-		_, err := p.File()
-		if errors.Is(err, storage.ErrChanged) {
-			err = cmp.Or(s.otherFormat(p.Entry.Path), err)
-		}
-		if s.isDir && errors.Is(err, seqfile.ErrFormat) || s.Options.Salvage && errors.Is(err, seqfile.ErrDamaged) {
-			return err, nil
-		}
-		return nil, err
-	})
+// Open returns the source that a path or URL names. It lists nothing.
+func Open(url string, options Options) (*Source, error) {
+	store, root, err := locate.Store(url, options.Store)
 	if err != nil {
-		return err
-	}
-	var parts []*Part
-	for i, p := range s.Parts {
-		if failures[i] == nil {
-			parts = append(parts, p)
-		} else if damage, ok := errors.AsType[*seqfile.DamageError](failures[i]); ok {
-			s.Losses = append(s.Losses, seqfile.Loss{DamageError: *damage, End: p.Entry.Size})
-		} else {
-			s.Skipped = append(s.Skipped, Skip{p.Path, strings.TrimPrefix(failures[i].Error(), p.Name()+": ")})
-		}
-	}
-	s.Parts, s.hasHeaders = parts, len(parts) > 0
-	slices.SortFunc(s.Skipped, func(a, b Skip) int { return cmp.Compare(a.Path, b.Path) })
-	return s.needParts()
-}
-
-// otherFormat returns ErrFormat if a file that keeps changing is no SequenceFile, such as a log beside the parts.
-func (s *Source) otherFormat(path string) error {
-	const attempts = 10
-	for range attempts {
-		file, err := s.Store().Stat(path)
-		if err == nil {
-			_, err = s.open(file)
-		}
-		if errors.Is(err, seqfile.ErrFormat) {
-			return err
-		} else if !errors.Is(err, storage.ErrChanged) {
-			break
-		}
-	}
-	return nil
-}
-
-// Skip does what ReadHeaders once did for the same listing, given the Skipped that it left, and opens no file.
-func (s *Source) Skip(skipped []Skip) {
-	paths := map[string]bool{}
-	for _, skip := range skipped {
-		paths[skip.Path] = true
-	}
-	s.Parts, s.Skipped = slices.DeleteFunc(s.Parts, func(p *Part) bool { return paths[p.Path] }), skipped
-}
-
-func (s *Source) needParts() error {
-	switch {
-	case len(s.Parts) > 0:
-		return nil
-	case len(s.Losses) > 0:
-		return fmt.Errorf("nothing can be salvaged from %w: %s", seqfile.ErrDamaged, s.Losses[0].Error())
-	case len(s.Skipped) > 0:
-		return fmt.Errorf("%s: no SequenceFile found; %d skipped, such as %s: %s",
-			s.name, len(s.Skipped), s.Skipped[0].Path, s.Skipped[0].Reason)
-	case len(s.Options.Include) > 0:
-		return fmt.Errorf("%s: no SequenceFile matches %s", s.name, strings.Join(s.Options.Include, " or "))
-	}
-	return fmt.Errorf("%s: no SequenceFile found", s.name)
-}
-
-// Files reads the headers, and returns the file of every part.
-func (s *Source) Files() ([]*seqfile.File, error) {
-	if err := s.ReadHeaders(); err != nil {
 		return nil, err
 	}
-	files := make([]*seqfile.File, len(s.Parts))
-	for i, p := range s.Parts {
-		files[i] = p.file
-	}
-	return files, nil
+	return New(store, root, options)
 }
 
-// Size returns the stored size of all parts.
-func (s *Source) Size() (size int64) {
-	for _, p := range s.Parts {
-		size += p.Entry.Size
+// New returns the source at root in a store. It lists nothing.
+func New(store storage.Store, root string, options Options) (*Source, error) {
+	filter, err := newFilter(options.Include, options.Exclude)
+	if err != nil {
+		return nil, err
 	}
-	return size
+	top, err := store.Stat(root)
+	if err != nil {
+		return nil, err
+	}
+	if store == storage.Local && !slices.Contains(strings.Split(root, "/"), "..") { // ".." may follow a link
+		top.Path = path.Clean(root)
+	}
+	return &Source{store: store, top: top, options: options, filter: filter, files: newFilePool(store)}, nil
 }
 
-// Reader reads any file of the source's store, within the source's budget of open files.
-func (s *Source) Reader(file storage.Entry) Reader { return Reader{s.files, file} }
+// URL returns the source's absolute name, the same on every host that reaches it.
+func (s *Source) URL() string { return s.store.URL(s.top.Path) }
+
+// Name returns the source's name for messages.
+func (s *Source) Name() string { return s.nameOfFile(s.top.Path) }
+
+// Options returns the options that the source was opened with.
+func (s *Source) Options() Options { return s.options }
 
 // Store returns the store that holds the source.
-func (s *Source) Store() storage.Store { return s.files.store }
+func (s *Source) Store() storage.Store { return s.store }
+
+// IsLocal reports whether the source is on this host's file system.
+func (s *Source) IsLocal() bool { return s.store == storage.Local }
+
+// IsDir reports whether the source is a directory. If it is one file, no error makes that a Skip.
+func (s *Source) IsDir() bool { return s.top.IsDir }
 
 // Close closes the files that are open.
 func (s *Source) Close() { s.files.close() }
 
-// Name returns the part's name for messages.
-func (p *Part) Name() string { return p.source.nameOf(p.Entry) }
+// Root returns the top directory. If the source is one file or one MapFile, it holds just that part.
+func (s *Source) Root() Dir { return Dir{Path: ".", ModTime: s.top.ModTime} }
 
-func (s *Source) nameOf(file storage.Entry) string {
-	if s.Store() == storage.Local {
-		return file.Path // as short as the user typed it
+// UnusedIncludes returns the patterns of Include that have matched nothing in any listing so far.
+func (s *Source) UnusedIncludes() []string { return s.filter.unused() }
+
+// NameOf returns a part's name for messages.
+func (s *Source) NameOf(d Dir, p Part) string { return s.nameOfFile(s.PathOf(d, p)) }
+
+// PathOf returns the path, in the store, of the file with a part's records.
+func (s *Source) PathOf(d Dir, p Part) string { return join(s.pathOfDir(d), p.File) }
+
+func (s *Source) nameOfFile(file string) string {
+	if s.IsLocal() {
+		return file // as short as the user typed it
 	}
-	return s.Store().URL(file.Path)
+	return s.store.URL(file)
 }
 
-// Dir returns the part's directory below the source, or "." if it has none.
-func (p *Part) Dir() string { return path.Dir(p.Path) }
-
-// File returns the part's records. The first call that succeeds reads the header.
-func (p *Part) File() (_ *seqfile.File, err error) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	if p.file == nil {
-		p.file, err = p.source.open(p.Entry)
+func (s *Source) pathOfDir(d Dir) string {
+	switch {
+	case d.stored != "":
+		return d.stored
+	case !s.IsDir():
+		return sibling(s.top.Path, "")
+	case d.Path == ".":
+		return s.top.Path
 	}
-	return p.file, err
+	return join(s.top.Path, d.Path)
 }
 
-// IndexFile opens a MapFile's index. It returns nil if the part has none.
-func (p *Part) IndexFile() (*seqfile.File, error) {
-	if p.Index == nil {
-		return nil, nil
+func (s *Source) notice(err error) {
+	if _, told := s.noticed.LoadOrStore(err.Error(), nil); !told && s.options.Notice != nil {
+		s.options.Notice(err)
 	}
-	return p.source.open(*p.Index)
 }
 
-func (s *Source) open(file storage.Entry) (*seqfile.File, error) {
-	return seqfile.NewFile(s.nameOf(file), s.Reader(file), file.Size)
+// join is path.Join without its cleaning: "link/.." is not ".", and on S3 "a//b" is not "a/b".
+func join(dir, name string) string {
+	if dir == "" || dir == "." {
+		return name
+	}
+	return strings.TrimSuffix(dir, "/") + "/" + name
+}
+
+// sibling replaces the last name in a path.
+func sibling(file, name string) string {
+	dir, _ := path.Split(file)
+	return dir + name
 }

@@ -22,8 +22,10 @@ const Requests = 32
 // is yielded in its place and ends nothing: the caller decides. A panic becomes such an error.
 //
 // Items is drawn on its own goroutine, at most 2*width+2 items ahead. When the loop ends, every goroutine has ended
-// too, and each result that was made but not yielded has been released, if it has a Release method.
-func Map[In, Out any](width int, items iter.Seq2[In, error], work func(In) (Out, error)) iter.Seq2[Out, error] {
+// too. A result that is yielded is the caller's; one that was made but not yielded goes to discard, which may be nil.
+func Map[In, Out any](
+	width int, items iter.Seq2[In, error], work func(In) (Out, error), discard func(Out),
+) iter.Seq2[Out, error] {
 	type task struct {
 		in   In
 		out  Out
@@ -40,8 +42,8 @@ func Map[In, Out any](width int, items iter.Seq2[In, error], work func(In) (Out,
 			close(stop)
 			running.Wait()
 			for t := range ordered {
-				if out, ok := any(t.out).(interface{ Release() }); ok && t.made {
-					out.Release()
+				if t.made && discard != nil {
+					discard(t.out)
 				}
 			}
 		}()
@@ -98,7 +100,7 @@ func Each[T any](items []T) iter.Seq2[T, error] {
 // Collect returns work(item) for each item, or the error of the earliest item that fails.
 func Collect[In, Out any](width int, items []In, work func(In) (Out, error)) ([]Out, error) {
 	results := make([]Out, 0, len(items))
-	for result, err := range Map(min(width, len(items)), Each(items), work) {
+	for result, err := range Map(min(width, len(items)), Each(items), work, nil) {
 		if err != nil {
 			return nil, err
 		}

@@ -32,7 +32,7 @@ func TestPanicsBecomeErrors(t *testing.T) {
 	require.ErrorContains(t, err, "in work")
 
 	for _, err = range Map(2, func(func(int, error) bool) { panic("in items") },
-		func(i int) (int, error) { return i, nil }) {
+		func(i int) (int, error) { return i, nil }, nil) {
 	}
 	require.ErrorContains(t, err, "in items")
 }
@@ -44,7 +44,7 @@ func (c counted) Release() { c.live.Add(-1) }
 func TestBreakingReleasesUnseenResults(t *testing.T) {
 	var live atomic.Int32
 	for result := range Map(4, Each(numbers(100)),
-		func(int) (counted, error) { live.Add(1); return counted{&live}, nil }) {
+		func(int) (counted, error) { live.Add(1); return counted{&live}, nil }, counted.Release) {
 		runtime.Gosched()
 		result.Release()
 		break

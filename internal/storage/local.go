@@ -2,11 +2,13 @@ package storage
 
 import (
 	"errors"
+	"io"
 	"io/fs"
 	"os"
-	"path"
 	"path/filepath"
 	"slices"
+	"strconv"
+	"strings"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -16,8 +18,9 @@ import (
 
 // Local is the file system of this host.
 //
-// Its List follows symbolic links, except those that lead back to a directory above them. Whatever has no bytes to read
-// at random (a dangling link, a pipe, a socket, a device) is listed as a file of size 0.
+// Its ReadDir follows symbolic links. Whatever has no bytes to read at random (a dangling link, a pipe, a socket, a
+// device) is listed as a file of size 0. A file that is longer than it was is taken to have grown: only its bytes can
+// tell whether it was rewritten instead.
 var Local Store = local{}
 
 var errNotRegular = errors.New("not a regular file (it is a pipe, a socket or a device)")
@@ -36,57 +39,37 @@ func (local) URL(name string) string {
 }
 
 func (local) Stat(name string) (Entry, error) {
-	info, err := os.Stat(name)
-	switch {
-	case err != nil:
-		return Entry{}, err
-	case info.IsDir():
-		return Entry{Path: name, IsDir: true, ModTime: info.ModTime()}, nil
-	case !info.Mode().IsRegular():
+	var stat unix.Stat_t
+	if err := statAt(unix.AT_FDCWD, name, &stat, 0); err != nil {
+		return Entry{}, &fs.PathError{Op: "stat", Path: name, Err: err}
+	}
+	if kind := stat.Mode & unix.S_IFMT; kind != unix.S_IFDIR && kind != unix.S_IFREG {
 		return Entry{}, &fs.PathError{Op: "stat", Path: name, Err: errNotRegular}
 	}
-	return Entry{Path: name, Size: info.Size(), ModTime: info.ModTime()}, nil
+	return newLocalEntry(name, &stat), nil
 }
 
-func (local) List(dir string, skip func(name string) bool) ([]Entry, error) {
-	l := lister{skip: skip}
-	if err := l.walk(dir, nil); err != nil {
-		return nil, err
-	}
-	return l.files, nil
-}
-
-func (local) ReadDir(dir string) ([]Entry, error) { return new(lister).readDir(dir) }
-
-type lister struct {
-	skip  func(name string) bool
-	files []Entry
-}
-
-// walk adds the files below dir, unless dir is one of its own ancestors.
-func (l *lister) walk(dir string, ancestors []fs.FileInfo) error {
-	self, err := os.Stat(dir)
-	if err != nil {
-		return err
-	}
-	if slices.ContainsFunc(ancestors, func(above fs.FileInfo) bool { return os.SameFile(above, self) }) {
-		return nil
-	}
-	entries, err := l.readDir(dir)
-	if err != nil {
-		return err
-	}
-	for _, entry := range entries {
-		if !entry.IsDir {
-			l.files = append(l.files, entry)
-		} else if err := l.walk(entry.Path, append(ancestors, self)); err != nil {
+// statAt tries again after a signal, which interrupts calls to FUSE and CIFS.
+func statAt(dir int, name string, stat *unix.Stat_t, flags int) error {
+	for {
+		if err := unix.Fstatat(dir, name, stat, flags); !errors.Is(err, unix.EINTR) {
 			return err
 		}
 	}
-	return nil
 }
 
-func (l *lister) readDir(name string) ([]Entry, error) {
+func newLocalEntry(name string, stat *unix.Stat_t) Entry {
+	entry := Entry{
+		Path: name, IsDir: stat.Mode&unix.S_IFMT == unix.S_IFDIR, ModTime: time.Unix(stat.Mtim.Unix()),
+		Withheld: Withheld(fs.FileMode(stat.Mode)&fs.ModePerm, stat.Gid),
+	}
+	if stat.Mode&unix.S_IFMT == unix.S_IFREG {
+		entry.Size, entry.Version, entry.Changed = stat.Size, strconv.FormatUint(stat.Ino, 10), stat.Ctim.Nano()
+	}
+	return entry
+}
+
+func (local) ReadDir(name string) ([]Entry, error) {
 	dir, err := os.OpenFile(name, os.O_RDONLY|unix.O_DIRECTORY, 0)
 	if err != nil {
 		return nil, err
@@ -96,8 +79,8 @@ func (l *lister) readDir(name string) ([]Entry, error) {
 	if err != nil {
 		return nil, err
 	}
-	if l.skip != nil {
-		names = slices.DeleteFunc(names, l.skip)
+	if len(names) <= statBatch {
+		return statAll(dir, names)
 	}
 	batches, err := parallel.Collect(parallel.Cores(), slices.Collect(slices.Chunk(names, statBatch)),
 		func(names []string) ([]Entry, error) { return statAll(dir, names) })
@@ -106,25 +89,25 @@ func (l *lister) readDir(name string) ([]Entry, error) {
 
 // statAll describes names in dir. Asking through the descriptor spares the kernel a walk of the whole path for each.
 func statAll(dir *os.File, names []string) ([]Entry, error) {
-	fd := int(dir.Fd())
-	entries := make([]Entry, len(names))
-	for i, name := range names {
-		entry := &entries[i]
-		entry.Path = path.Join(dir.Name(), name)
+	fd, prefix := int(dir.Fd()), strings.TrimSuffix(dir.Name(), "/")+"/"
+	if prefix == "./" {
+		prefix = ""
+	}
+	entries := make([]Entry, 0, len(names))
+	for _, name := range names {
 		var stat unix.Stat_t
-		switch err := unix.Fstatat(fd, name, &stat, 0); {
-		case errors.Is(err, unix.ENOENT), errors.Is(err, unix.ENOTDIR), errors.Is(err, unix.ELOOP):
-			continue // a link that leads nowhere
-		case err != nil:
-			return nil, &fs.PathError{Op: "stat", Path: entry.Path, Err: err}
+		if err := statAt(fd, name, &stat, unix.AT_SYMLINK_NOFOLLOW); errors.Is(err, unix.ENOENT) {
+			continue // deleted just now
+		} else if err != nil {
+			return nil, &fs.PathError{Op: "stat", Path: prefix + name, Err: err}
 		}
-		entry.ModTime = time.Unix(stat.Mtim.Unix())
-		switch stat.Mode & unix.S_IFMT {
-		case unix.S_IFDIR:
-			entry.IsDir = true
-		case unix.S_IFREG:
-			entry.Size = stat.Size
+		isLink := stat.Mode&unix.S_IFMT == unix.S_IFLNK
+		if isLink {
+			_ = statAt(fd, name, &stat, 0) // one that leads nowhere stays as it is
 		}
+		entry := newLocalEntry(prefix+name, &stat)
+		entry.IsLink = isLink
+		entries = append(entries, entry)
 	}
 	return entries, nil
 }
@@ -136,10 +119,19 @@ func (local) Open(entry Entry) (File, error) {
 		return nil, err
 	}
 	f := &localFile{file: file, entry: entry}
-	if err := f.checkVersion("open"); err != nil {
-		return nil, errors.Join(err, file.Close())
+	now, err := f.stat()
+	if err == nil && !isSameFile(entry, now) {
+		err = ErrChanged
+	}
+	if err != nil {
+		return nil, errors.Join(&fs.PathError{Op: "open", Path: entry.Path, Err: err}, file.Close())
 	}
 	return f, nil
+}
+
+// isSameFile allows for file systems whose inode numbers do not last, such as some over FUSE.
+func isSameFile(listed, now Entry) bool {
+	return now.Version == listed.Version || now.Changed == listed.Changed
 }
 
 type localFile struct {
@@ -147,27 +139,39 @@ type localFile struct {
 	entry Entry
 }
 
-// ReadAt checks the version after reading: the kernel updates a file's time before its bytes, so a read that met new
+// ReadAt checks the file after reading: the kernel updates a file's time before its bytes, so a read that met new
 // bytes also meets the new time.
 func (f *localFile) ReadAt(p []byte, offset int64) (int, error) {
-	n, err := f.file.ReadAt(p, offset)
-	if err := f.checkVersion("read"); err != nil {
-		return 0, err
+	listed := p[:max(0, min(int64(len(p)), f.entry.Size-offset))]
+	n, err := f.file.ReadAt(listed, offset)
+	if _, err := f.stat(); err != nil {
+		return 0, &fs.PathError{Op: "read", Path: f.entry.Path, Err: err}
+	}
+	if err == nil && n < len(p) {
+		err = io.EOF
 	}
 	return n, err
 }
 
 func (f *localFile) Close() error { return f.file.Close() }
 
-func (f *localFile) checkVersion(op string) error {
-	info, err := f.file.Stat()
-	switch {
-	case err != nil:
-		return err
-	case !info.Mode().IsRegular():
-		return &fs.PathError{Op: op, Path: f.entry.Path, Err: errNotRegular}
-	case info.Size() != f.entry.Size || !info.ModTime().Equal(f.entry.ModTime):
-		return &fs.PathError{Op: op, Path: f.entry.Path, Err: ErrChanged}
+// stat fails unless the file is as it was listed, or longer.
+func (f *localFile) stat() (Entry, error) {
+	// An append also sets the time before the size, so for a moment it looks like a rewrite.
+	const longestWait = 32 * time.Millisecond
+	for wait := time.Millisecond; ; wait *= 2 {
+		var stat unix.Stat_t
+		if err := unix.Fstat(int(f.file.Fd()), &stat); err != nil {
+			return Entry{}, err
+		}
+		switch now := newLocalEntry(f.entry.Path, &stat); {
+		case stat.Mode&unix.S_IFMT != unix.S_IFREG:
+			return now, errNotRegular
+		case now.Size > f.entry.Size, now.Size == f.entry.Size && now.ModTime.Equal(f.entry.ModTime):
+			return now, nil
+		case now.Size < f.entry.Size, wait > longestWait, time.Since(now.ModTime).Abs() > time.Second:
+			return now, ErrChanged
+		}
+		time.Sleep(wait)
 	}
-	return nil
 }

@@ -28,7 +28,7 @@ func inTree(t *testing.T, files map[string]string) {
 
 func listSizes(t *testing.T, dir string) map[string]int64 {
 	t.Helper()
-	entries, err := storage.Local.List(dir, func(name string) bool { return strings.HasPrefix(name, "_") })
+	entries, err := storage.Local.ReadDir(dir)
 	require.NoError(t, err)
 	sizes := map[string]int64{}
 	for _, entry := range entries {
@@ -38,17 +38,17 @@ func listSizes(t *testing.T, dir string) map[string]int64 {
 	return sizes
 }
 
-func TestLocalListFollowsLinksAndSurvivesOddFiles(t *testing.T) {
-	inTree(t, map[string]string{"top/a": "1", "top/sub/b": "22", "top/_skipped/c": "333", "outside/d": "4444"})
+func TestLocalReadDirFollowsLinksAndSurvivesOddFiles(t *testing.T) {
+	inTree(t, map[string]string{"top/a": "1", "top/sub/b": "22", "outside/d": "4444"})
 	for link, target := range map[string]string{
-		"top/to-file": "a", "top/to-dir": "../outside", "top/sub/up": "..", "top/dangling": "gone", "top/self": "self",
+		"top/to-file": "a", "top/to-dir": "../outside", "top/dangling": "gone", "top/self": "self",
 	} {
 		require.NoError(t, os.Symlink(target, link))
 	}
 	require.NoError(t, unix.Mkfifo("top/pipe", 0o644))
 
 	require.Equal(t, map[string]int64{
-		"top/a": 1, "top/sub/b": 2, "top/to-file": 1, "top/to-dir/d": 4, "top/dangling": 0, "top/self": 0, "top/pipe": 0,
+		"top/a": 1, "top/sub": 0, "top/to-file": 1, "top/to-dir": 0, "top/dangling": 0, "top/self": 0, "top/pipe": 0,
 	}, listSizes(t, "top"))
 }
 
@@ -71,7 +71,7 @@ func TestLocalRefusesWhatItCannotRead(t *testing.T) {
 	require.ErrorContains(t, err, "not a regular file")
 	_, err = storage.Local.Stat("missing")
 	require.ErrorIs(t, err, fs.ErrNotExist)
-	_, err = storage.Local.List("missing", nil)
+	_, err = storage.Local.ReadDir("missing")
 	require.ErrorIs(t, err, fs.ErrNotExist)
 }
 
@@ -94,9 +94,9 @@ func TestLocalFileNeverReadsAnotherVersion(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			inTree(t, map[string]string{"f": "old", "g": "new"})
 			require.NoError(t, os.Chtimes("f", time.Time{}, time.Now().Add(-time.Hour)))
-			entries, err := storage.Local.List(".", func(name string) bool { return name != "f" })
+			entry, err := storage.Local.Stat("f")
 			require.NoError(t, err)
-			file, err := storage.Local.Open(entries[0])
+			file, err := storage.Local.Open(entry)
 			require.NoError(t, err)
 			defer file.Close()
 			got := make([]byte, 4)
@@ -114,7 +114,7 @@ func TestLocalFileNeverReadsAnotherVersion(t *testing.T) {
 				require.ErrorIs(t, err, storage.ErrChanged)
 				require.Zero(t, n)
 			}
-			_, err = storage.Local.Open(entries[0])
+			_, err = storage.Local.Open(entry)
 			require.ErrorIs(t, err, storage.ErrChanged)
 		})
 	}

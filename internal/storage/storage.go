@@ -23,14 +23,10 @@ type Store interface {
 	// Stat describes the file or directory at path.
 	Stat(path string) (Entry, error)
 
-	// List returns the files at any depth below dir, in any order. It leaves out each file and directory whose base
-	// name skip accepts.
-	List(dir string, skip func(name string) bool) ([]Entry, error)
-
 	// ReadDir returns the files and directories directly in dir, hidden ones too, in any order.
 	ReadDir(dir string) ([]Entry, error)
 
-	// Open opens a file that Stat or List returned.
+	// Open opens a file that Stat or ReadDir returned.
 	Open(file Entry) (File, error)
 
 	// Create starts a file. Without Replace, an existing path gives an error that matches fs.ErrExist, from
@@ -43,8 +39,9 @@ type Store interface {
 
 // An Entry describes one version of a file, or a directory.
 type Entry struct {
-	Path    string // from List: path.Join(dir, the path below dir)
+	Path    string // from ReadDir: the directory, a slash and the name
 	IsDir   bool
+	IsLink  bool // from ReadDir: it is a symbolic link, and the rest describes its target
 	Size    int64
 	ModTime time.Time
 	Version string // changes whenever the file is replaced, as an ETag does; empty if the store has no such thing
@@ -54,8 +51,8 @@ type Entry struct {
 	Withheld fs.FileMode
 }
 
-// A File reads the version of a file that its Entry describes. Once that version is gone, reads fail with ErrChanged:
-// they never return another version's bytes. ReadAt is safe for concurrent use.
+// A File reads the version of a file that its Entry describes, even if the file has grown since. Once that version is
+// gone, reads fail with ErrChanged: they never return another version's bytes. ReadAt is safe for concurrent use.
 type File interface {
 	io.ReaderAt
 	io.Closer

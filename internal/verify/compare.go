@@ -37,7 +37,7 @@ const (
 // listed name that no file has.
 func (m Manifest) Compare(files iter.Seq2[File, error], report func(name string, verdict Verdict)) error {
 	unseen := maps.Clone(m)
-	for j, err := range parallel.Map(parallel.Cores(), files, m.judge) {
+	for j, err := range parallel.Map(parallel.Cores(), files, m.judge, nil) {
 		if err != nil {
 			return err
 		}

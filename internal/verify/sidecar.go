@@ -30,7 +30,7 @@ const (
 
 // A sidecarCheck compares the files of one part with their sidecars.
 type sidecarCheck struct {
-	src  *source.Source
+	src  *source.Tree
 	name string // of the file in hand, for messages
 
 	compared    int
@@ -38,7 +38,7 @@ type sidecarCheck struct {
 	problems    []error
 }
 
-func (c *checker) checkSidecarsOf(p *source.Part) (*sidecarCheck, error) {
+func (c *checker) checkSidecarsOf(p *source.TreePart) (*sidecarCheck, error) {
 	check := &sidecarCheck{src: c.src, name: p.Name()}
 	f, err := p.File()
 	if err != nil {
@@ -71,13 +71,13 @@ func (c *checker) checkSidecarsOf(p *source.Part) (*sidecarCheck, error) {
 }
 
 // checkSidecarOfSkipped finds the parts that damage has emptied, or robbed of their first bytes.
-func (c *checker) checkSidecarOfSkipped(skip source.Skip) (*sidecarCheck, error) {
+func (c *checker) checkSidecarOfSkipped(skip source.TreeSkip) (*sidecarCheck, error) {
 	check := &sidecarCheck{src: c.src}
 	if skip.Reason == "still being written" { // its sidecar lags behind it
 		return check, nil
 	}
 	store := c.src.Store()
-	file, err := store.Stat(strings.TrimSuffix(c.src.Root, "/") + "/" + skip.Path)
+	file, err := store.Stat(strings.TrimSuffix(c.src.RootPath(), "/") + "/" + skip.Path)
 	if err == nil && file.IsDir { // a MapFile
 		file, err = store.Stat(file.Path + "/data")
 	}
@@ -174,6 +174,6 @@ func (c *sidecarCheck) compare(content, sums io.Reader, size, chunkSize int64) e
 	return nil
 }
 
-func sequential(src *source.Source, file storage.Entry) io.Reader {
+func sequential(src *source.Tree, file storage.Entry) io.Reader {
 	return bufio.NewReaderSize(io.NewSectionReader(src.Reader(file), 0, file.Size), int(min(file.Size, readSize)))
 }

@@ -38,13 +38,13 @@ type Totals struct {
 type checker struct {
 	Options
 	Totals
-	src     *source.Source
+	src     *source.Tree
 	damaged map[string]bool // by the name of the file
 }
 
 // Source checks every part of src, whose headers must have been read, and goes on after each problem. An error means
 // that the check itself could not be finished.
-func Source(src *source.Source, options Options) (Totals, error) {
+func Source(src *source.Tree, options Options) (Totals, error) {
 	c := &checker{Options: options, src: src, damaged: map[string]bool{}}
 	c.Parts = len(src.Parts) + len(src.Losses)
 	for _, loss := range src.Losses {
@@ -87,7 +87,8 @@ func (c *checker) checkRecords() error {
 				sum.file.Name, sum.misfits, sum.records, sum.firstMisfit))
 		}
 	}
-	for t, err := range seqfile.Scan(files, seqfile.ScanOptions{Salvage: c.lose, Progress: c.Progress}, c.tallyBlock) {
+	options := seqfile.ScanOptions{Salvage: c.lose, Progress: c.Progress}
+	for t, err := range seqfile.Scan(files, options, c.tallyBlock, nil) {
 		if err != nil {
 			return err
 		}
@@ -129,10 +130,10 @@ func (c *checker) tallyBlock(b *seqfile.Block) (tally, error) {
 }
 
 func (c *checker) checkSidecars() error {
-	if err := c.addUp(parallel.Map(parallel.Requests, parallel.Each(c.src.Parts), c.checkSidecarsOf)); err != nil {
+	if err := c.addUp(parallel.Map(parallel.Requests, parallel.Each(c.src.Parts), c.checkSidecarsOf, nil)); err != nil {
 		return err
 	}
-	return c.addUp(parallel.Map(parallel.Requests, parallel.Each(c.src.Skipped), c.checkSidecarOfSkipped))
+	return c.addUp(parallel.Map(parallel.Requests, parallel.Each(c.src.Skipped), c.checkSidecarOfSkipped, nil))
 }
 
 func (c *checker) addUp(checks iter.Seq2[*sidecarCheck, error]) error {
@@ -168,7 +169,7 @@ func (c *checker) checkMapFiles() error {
 	return nil
 }
 
-func checkMapFile(p *source.Part) error {
+func checkMapFile(p *source.TreePart) error {
 	data, err := p.File()
 	if err != nil {
 		return err

@@ -20,7 +20,7 @@ import (
 
 func check(t *testing.T, path string, options verify.Options) (totals verify.Totals, problems []string) {
 	t.Helper()
-	src, err := source.List(storage.Local, path, source.Options{Salvage: true})
+	src, err := source.ListTree(storage.Local, path, source.TreeOptions{Salvage: true})
 	require.NoError(t, err)
 	defer src.Close()
 	require.NoError(t, src.ReadHeaders())

@@ -140,14 +140,14 @@ func testHDFSReads(t *testing.T, c testCluster) {
 			local, more := noiseFile(t, size)
 			c.do(t, "flush", "/open/log", local)
 			want = append(want, more...)
-			listed, err := store.List("/open", nil)
+			listed, err := store.ReadDir("/open")
 			require.NoError(t, err)
 			require.EqualValues(t, len(want), listed[0].Size)
 			require.NoError(t, compareRange(openRemote(t, store, "/open/log"), want, 0, len(want)))
 		}
 
 		c.fs(t, "-touch", "-m", "-t", "20200101:000000", "/open/log")
-		listed, err := store.List("/open", nil)
+		listed, err := store.ReadDir("/open")
 		require.NoError(t, err)
 		file, err := store.Open(listed[0])
 		require.NoError(t, err)

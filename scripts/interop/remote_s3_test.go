@@ -37,7 +37,7 @@ func testS3(t *testing.T, job string) {
 		const key = "odd names/a+b %41?#é"
 		local, want := noiseFile(t, 9<<20)
 		upload(t, local, key)
-		listed, err := store.List("/odd names", nil)
+		listed, err := store.ReadDir("/odd names")
 		require.NoError(t, err)
 		require.Len(t, listed, 1)
 		require.Equal(t, "/"+key, listed[0].Path)

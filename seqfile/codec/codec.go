@@ -13,6 +13,7 @@
 package codec
 
 import (
+	"errors"
 	"fmt"
 	"io"
 	"strings"
@@ -76,8 +77,24 @@ func ForClass(class string) (*Codec, error) {
 			return c, nil
 		}
 	}
-	return nil, fmt.Errorf("unsupported codec %.200q: seqfs reads zlib, gzip, bzip2, Snappy, LZ4, zstd and LZO", class)
+	return nil, &UnsupportedError{class}
 }
+
+// ErrUnsupported matches every UnsupportedError.
+var ErrUnsupported = errors.New("unsupported codec")
+
+// An UnsupportedError names a codec that this package cannot read.
+type UnsupportedError struct{ Class string }
+
+func (e *UnsupportedError) Error() string {
+	if strings.HasSuffix(e.Class, ".LzopCodec") {
+		return fmt.Sprintf("%v %.200q: seqfs does not read lzop's container inside a SequenceFile", ErrUnsupported, e.Class)
+	}
+	return fmt.Sprintf("%v %.200q: seqfs reads zlib, gzip, bzip2, Snappy, LZ4, zstd and LZO", ErrUnsupported, e.Class)
+}
+
+// Is matches ErrUnsupported.
+func (e *UnsupportedError) Is(target error) bool { return target == ErrUnsupported }
 
 // ForName returns a codec that can write.
 func ForName(name string) (*Codec, error) {

@@ -23,7 +23,7 @@ func Check(data, index *seqfile.File) error {
 	keys := newAscent(data)
 	keysOnly := seqfile.ScanOptions{SkipValues: func(*seqfile.File) bool { return true }}
 	keep := func(b *seqfile.Block) (*seqfile.Block, error) { return b, nil }
-	for b, err := range seqfile.Scan([]*seqfile.File{data}, keysOnly, keep) {
+	for b, err := range seqfile.Scan([]*seqfile.File{data}, keysOnly, keep, nil) {
 		if err != nil {
 			return err
 		}

@@ -37,8 +37,8 @@ type indexEntry struct {
 // cannot belong to data.
 func indexEntries(data, index *seqfile.File) iter.Seq2[indexEntry, error] {
 	return func(yield func(indexEntry, error) bool) {
-		class := func(name string) string { return writable.ForClass(name).Class() }
-		if h := index.Header; class(h.KeyClass) != class(data.Header.KeyClass) || class(h.ValueClass) != writable.LongClass {
+		h := index.Header
+		if classOf(h.KeyClass) != classOf(data.Header.KeyClass) || classOf(h.ValueClass) != writable.LongClass {
 			yield(indexEntry{},
 				inconsistent(index, "it maps %q to %q, not the data's keys to offsets", h.KeyClass, h.ValueClass))
 			return
@@ -60,6 +60,44 @@ func indexEntries(data, index *seqfile.File) iter.Seq2[indexEntry, error] {
 		}
 	}
 }
+
+// MayBeIndex reports whether index is, or once was, the index of data, and not a file with records of its own. Data is
+// nil if its header cannot be read. MayBeIndex looks at the first entry alone; Check looks at all.
+func MayBeIndex(data, index *seqfile.File) (bool, error) {
+	if classOf(index.Header.ValueClass) != writable.LongClass || data == nil {
+		return classOf(index.Header.ValueClass) == writable.LongClass, nil
+	}
+	for entry, err := range indexEntries(data, index) {
+		if err != nil || entry.offset == data.Header.Size {
+			return !errors.Is(err, ErrInconsistent), unlessBadData(err)
+		}
+		// MapFile.fix leaves out the first key.
+		return entry.findsKey(data)
+	}
+	return true, nil
+}
+
+func (e indexEntry) findsKey(data *seqfile.File) (bool, error) {
+	for record, err := range data.RecordsFrom(e.offset) {
+		if err != nil || record.Offset > e.offset+syncSize {
+			return false, unlessBadData(err)
+		}
+		if bytes.Equal(record.Key, e.key) {
+			return true, nil
+		}
+	}
+	return false, nil
+}
+
+// unlessBadData keeps only a failure of the storage.
+func unlessBadData(err error) error {
+	if errors.Is(err, ErrInconsistent) || errors.Is(err, seqfile.ErrDamaged) {
+		return nil
+	}
+	return err
+}
+
+func classOf(alias string) string { return writable.ForClass(alias).Class() }
 
 // An ascent follows a series of keys that ought to be in order.
 type ascent struct {
