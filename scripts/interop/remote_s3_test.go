@@ -24,7 +24,7 @@ func testS3(t *testing.T, job string) {
 	require.NoError(t, err)
 	t.Cleanup(server.Close)
 	useSettings(t, server.Settings())
-	store, err := s3.New(servers.Bucket, config.WithHTTPClient(servers.LoopbackClient()))
+	store, err := s3.New(servers.Bucket, s3.Options{}, config.WithHTTPClient(servers.LoopbackClient()))
 	require.NoError(t, err)
 	upload := func(t *testing.T, local, key string) string {
 		url, err := server.Upload(local, key)

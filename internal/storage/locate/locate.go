@@ -19,10 +19,12 @@ var urlPattern = regexp.MustCompile(`(?s)^([A-Za-z][A-Za-z0-9+.-]*)://([^/]*)(.*
 var hostPattern = regexp.MustCompile(`^([\w.-]*|\[[[:xdigit:]:.]+\])(:\d{1,5})?$`)
 
 // Options are the wishes that a URL cannot carry. The zero value is the default.
-type Options struct{}
+type Options struct {
+	S3 s3.Options
+}
 
 // Store returns the store that a path or URL names, and the path within it.
-func Store(arg string, _ Options) (storage.Store, string, error) {
+func Store(arg string, options Options) (storage.Store, string, error) {
 	// Hadoop prints file:/path and hdfs:/path for URLs with no authority.
 	if scheme, path, _ := strings.Cut(arg, ":/"); (scheme == "file" || scheme == "hdfs") && scheme != arg &&
 		!strings.HasPrefix(path, "/") {
@@ -32,12 +34,12 @@ func Store(arg string, _ Options) (storage.Store, string, error) {
 	if match == nil {
 		return storage.Local, arg, nil
 	}
-	store, err := openStore(strings.ToLower(match[1]), match[2])
+	store, err := openStore(strings.ToLower(match[1]), match[2], options)
 	return store, "/" + strings.TrimPrefix(match[3], "/"), err
 }
 
 // openStore never quotes an authority that it refuses, because one may hold a secret.
-func openStore(scheme, authority string) (storage.Store, error) {
+func openStore(scheme, authority string, options Options) (storage.Store, error) {
 	switch scheme {
 	case "file":
 		if authority != "" && authority != "localhost" {
@@ -53,7 +55,7 @@ func openStore(scheme, authority string) (storage.Store, error) {
 		if authority == "" || strings.ContainsAny(authority, ":@") {
 			return nil, fmt.Errorf("write %s://BUCKET/path, and give keys in the environment or an AWS profile", scheme)
 		}
-		return s3.New(authority)
+		return s3.New(authority, options.S3)
 	}
 	return nil, fmt.Errorf("%s:// is not supported: give a local path, or an hdfs://, s3:// or s3a:// URL", scheme)
 }

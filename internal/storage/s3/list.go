@@ -58,15 +58,20 @@ func (s *store) head(path string) (entry storage.Entry, err error) {
 	if keyOf(path) == prefixOf(path) {
 		return entry, retry.Failure("stat", s.URL(path), fs.ErrNotExist)
 	}
-	err = s.call(context.Background(), "stat", path, func(ctx context.Context) error {
-		request := &awss3.HeadObjectInput{Bucket: &s.bucket, Key: aws.String(keyOf(path))}
-		reply, err := s.client.HeadObject(ctx, request, s.inRegion)
-		if err == nil {
-			entry = newEntry(path, reply.ContentLength, reply.LastModified, reply.ETag)
-		}
+	object, err := s.headObject(path)
+	if err != nil {
+		return entry, err
+	}
+	return newEntry(path, object.ContentLength, object.LastModified, object.ETag), nil
+}
+
+func (s *store) headObject(path string) (object *awss3.HeadObjectOutput, err error) {
+	request := &awss3.HeadObjectInput{Bucket: &s.bucket, Key: aws.String(keyOf(path))}
+	err = s.call(context.Background(), s.limits, "stat", path, func(ctx context.Context, attempt option) (err error) {
+		object, err = s.client.HeadObject(ctx, request, attempt)
 		return err
 	})
-	return entry, err
+	return object, err
 }
 
 func (s *store) List(dir string, skip func(name string) bool) ([]storage.Entry, error) {
@@ -146,8 +151,9 @@ func (s *store) pages(prefix string, delimiter *string) iter.Seq2[*awss3.ListObj
 func (s *store) listPage(request awss3.ListObjectsV2Input) (page *awss3.ListObjectsV2Output, err error) {
 	request.Bucket = &s.bucket
 	request.EncodingType = types.EncodingTypeUrl // XML cannot carry every byte that a key can
-	err = s.call(context.Background(), "list", "/"+*request.Prefix, func(ctx context.Context) (err error) {
-		if page, err = s.client.ListObjectsV2(ctx, &request, s.inRegion); err != nil {
+	dir := "/" + *request.Prefix
+	err = s.call(context.Background(), s.limits, "list", dir, func(ctx context.Context, attempt option) (err error) {
+		if page, err = s.client.ListObjectsV2(ctx, &request, attempt); err != nil {
 			return err
 		}
 		return retry.Permanent(decodeNames(page, *request.Prefix))

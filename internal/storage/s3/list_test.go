@@ -62,7 +62,7 @@ func TestStatFileTakesOneRequest(t *testing.T) {
 }
 
 func TestStatFileTellsAMissingKeyFromAForbiddenOne(t *testing.T) {
-	b := &bucket{objects: map[string]string{"dir/key": content}}
+	b := newBucket(map[string]string{"dir/key": content})
 	s := serve(t, func(w http.ResponseWriter, r *http.Request) {
 		if r.Method == http.MethodHead {
 			w.WriteHeader(http.StatusForbidden)

@@ -1,7 +1,6 @@
 package s3
 
 import (
-	"errors"
 	"fmt"
 	"io"
 	"io/fs"
@@ -66,9 +65,14 @@ func serve(t *testing.T, handler http.HandlerFunc) *store {
 	server := httptest.NewServer(handler)
 	t.Cleanup(server.Close)
 	isolate(t, server.URL)
+	return connect(t, Options{})
+}
+
+func connect(t *testing.T, options Options) *store {
+	t.Helper()
 	limits := retry.Limits{Stall: 500 * time.Millisecond, Patience: time.Second, Deadline: time.Minute}
-	s := &store{bucket: "bucket", limits: limits, ahead: readahead.NewPool(readahead.Parallel)}
-	require.NoError(t, s.connect(loopbackOnly()))
+	s := &store{bucket: "bucket", limits: limits, writeLimits: retry.Upload, ahead: readahead.NewPool(readahead.Parallel)}
+	require.NoError(t, s.connect(options, loopbackOnly()))
 	return s
 }
 
@@ -231,20 +235,18 @@ func TestStatTellsObjectsFromPrefixes(t *testing.T) {
 	}
 	_, err := s.Stat("/di")
 	require.ErrorIs(t, err, fs.ErrNotExist)
-	_, err = s.Create("/new", storage.CreateOptions{})
-	require.ErrorIs(t, err, errors.ErrUnsupported)
 }
 
 func TestNewReportsMissingCredentialsWithoutSecrets(t *testing.T) {
 	isolate(t, "http://127.0.0.1:1")
 	t.Setenv("AWS_ACCESS_KEY_ID", "")
-	_, err := New("bucket", loopbackOnly())
+	_, err := New("bucket", Options{}, loopbackOnly())
 	require.ErrorContains(t, err, "open s3://bucket: no AWS credentials")
 
 	profile := filepath.Join(t.TempDir(), "config")
 	require.NoError(t, os.WriteFile(profile, []byte("[default]\ncredential_process = echo dummy-secret\n"), 0o600))
 	t.Setenv("AWS_CONFIG_FILE", profile)
-	_, err = New("bucket", loopbackOnly())
+	_, err = New("bucket", Options{}, loopbackOnly())
 	require.ErrorContains(t, err, "credential_process")
 	require.NotContains(t, err.Error(), "dummy-secret")
 }

@@ -23,6 +23,9 @@ type Limits struct {
 // Default holds the limits that docs/remote.md promises.
 var Default = Limits{Stall: 5 * time.Second, Patience: 15 * time.Second, Deadline: 2 * time.Minute}
 
+// Upload holds the limits of a request that sends megabytes, perhaps up a slow line, and whose failure loses all work.
+var Upload = Limits{Stall: time.Minute, Patience: 2 * time.Minute, Deadline: time.Hour}
+
 // Permanent marks an error that another attempt would only repeat.
 func Permanent(err error) error { return backoff.Permanent(err) }
 
