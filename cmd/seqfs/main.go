@@ -39,6 +39,7 @@ func main() {
 		root = newMountHelperCommand()
 	}
 	root.SilenceErrors, root.SilenceUsage = true, true
+	addRemoteFlags(root)
 	discardDraftsOnSignal()
 	os.Exit(report(root.Execute()))
 }

@@ -73,7 +73,7 @@ func (m *mounter) run(source, dir string) error {
 		return err
 	}
 	// The server leaves its working directory, so as not to keep that busy.
-	store, path, err := locate.Store(source, locate.Options{})
+	store, path, err := locate.Store(source, remote)
 	if err != nil {
 		return err
 	}

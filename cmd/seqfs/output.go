@@ -86,7 +86,7 @@ func startDraft[D storage.Draft](
 	if arg == "-" || arg == "" {
 		return draft, errors.New("an output needs a name: it cannot go to standard output")
 	}
-	store, path, err := locate.Store(arg, locate.Options{})
+	store, path, err := locate.Store(arg, remote)
 	if err != nil {
 		return draft, err
 	}
@@ -113,7 +113,7 @@ func (o *outputs) discard() {
 
 // locateInput is locate for the inputs of writers, which only the local disk can hold.
 func locateInput(arg string) (path string, err error) {
-	store, path, err := locate.Store(arg, locate.Options{})
+	store, path, err := locate.Store(arg, remote)
 	if err == nil && store != storage.Local {
 		err = errors.New("the input must be on the local disk, or come on standard input as -")
 	}

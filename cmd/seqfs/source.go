@@ -25,6 +25,7 @@ func addSourceFlags(flags *pflag.FlagSet, f *sourceFlags) {
 // options completes what the flags say.
 func (f *sourceFlags) options() source.Options {
 	options := f.Options
+	options.Store = remote
 	options.Unfinished = f.Unfinished || f.Salvage
 	options.Notice = func(err error) { notef("%v", err) }
 	return options

@@ -22,6 +22,12 @@ func beside(target, name string) string {
 	return dir + name
 }
 
+func (local) MakeDirs(dir string, withhold fs.FileMode) error {
+	return os.MkdirAll(dir, Permit(fs.ModePerm, withhold))
+}
+
+func (local) Remove(name string) error { return os.Remove(name) }
+
 func (local) Create(target string, options CreateOptions) (Output, error) {
 	return trackFile((&localOutput{dir: unix.AT_FDCWD, target: target, shownAs: target, options: options}).start)
 }

@@ -35,6 +35,12 @@ type Store interface {
 
 	// CreateDir is like Create for a directory of files.
 	CreateDir(path string, options CreateOptions) (OutputDir, error)
+
+	// MakeDirs makes a directory and those missing above it, with none of the permissions in withhold. See [Permit].
+	MakeDirs(path string, withhold fs.FileMode) error
+
+	// Remove removes a file. One that is missing may or may not give an error: S3 does not say.
+	Remove(path string) error
 }
 
 // An Entry describes one version of a file, or a directory.

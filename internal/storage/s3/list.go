@@ -8,7 +8,6 @@ import (
 	"io/fs"
 	"iter"
 	"net/url"
-	"slices"
 	"strings"
 	"time"
 
@@ -74,23 +73,6 @@ func (s *store) headObject(path string) (object *awss3.HeadObjectOutput, err err
 	return object, err
 }
 
-func (s *store) List(dir string, skip func(name string) bool) ([]storage.Entry, error) {
-	var files []storage.Entry
-	for page, err := range s.pages(prefixOf(dir), nil) {
-		if err != nil {
-			return nil, err
-		}
-		for _, object := range page.Contents {
-			key := *object.Key
-			isSkipped := skip != nil && slices.ContainsFunc(strings.Split(key[len(prefixOf(dir)):], "/"), skip)
-			if !isSkipped && !strings.HasSuffix(key, "/") {
-				files = append(files, newEntry("/"+key, object.Size, object.LastModified, object.ETag))
-			}
-		}
-	}
-	return files, nil
-}
-
 // ReadDir lists one level. A name can come twice: as an object and as a prefix, or from both "a/b" and "a//b", since
 // a directory with an empty name lends its entries to its parent. Paths are never cleaned, so they tell them apart.
 func (s *store) ReadDir(dir string) ([]storage.Entry, error) { return s.readPrefix(prefixOf(dir)) }
@@ -98,7 +80,7 @@ func (s *store) ReadDir(dir string) ([]storage.Entry, error) { return s.readPref
 func (s *store) readPrefix(prefix string) ([]storage.Entry, error) {
 	var entries []storage.Entry
 	seen := map[string]bool{prefix: true} // some servers repeat a prefix on the next page, or list it below itself
-	for page, err := range s.pages(prefix, aws.String("/")) {
+	for page, err := range s.pages(prefix) {
 		if err != nil {
 			return nil, err
 		}
@@ -128,10 +110,10 @@ func (s *store) readPrefix(prefix string) ([]storage.Entry, error) {
 	return entries, nil
 }
 
-// pages lists the keys that start with prefix. With a delimiter it lists one level.
-func (s *store) pages(prefix string, delimiter *string) iter.Seq2[*awss3.ListObjectsV2Output, error] {
+// pages lists one level below prefix.
+func (s *store) pages(prefix string) iter.Seq2[*awss3.ListObjectsV2Output, error] {
 	return func(yield func(*awss3.ListObjectsV2Output, error) bool) {
-		request := awss3.ListObjectsV2Input{Prefix: &prefix, Delimiter: delimiter, MaxKeys: aws.Int32(pageSize)}
+		request := awss3.ListObjectsV2Input{Prefix: &prefix, Delimiter: aws.String("/"), MaxKeys: aws.Int32(pageSize)}
 		for {
 			page, err := s.listPage(request)
 			if !yield(page, err) || err != nil || !aws.ToBool(page.IsTruncated) {

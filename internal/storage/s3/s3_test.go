@@ -191,25 +191,9 @@ func servePage(w http.ResponseWriter, more string, keys ...string) {
 	_, _ = io.WriteString(w, page+"</ListBucketResult>")
 }
 
-func TestListFollowsPagesAndKeepsKeysExact(t *testing.T) {
-	s := serve(t, func(w http.ResponseWriter, r *http.Request) {
-		if r.FormValue("continuation-token") == "" {
-			servePage(w, "<IsTruncated>true</IsTruncated><NextContinuationToken>2</NextContinuationToken>",
-				"_dir/", "_dir/_temporary/part", "_dir/a+b%2B%01")
-		} else {
-			servePage(w, "", "_dir/sub/", "_dir/sub//c", "_dir/sub/_SUCCESS")
-		}
-	})
-	files, err := s.List("/_dir", func(name string) bool { return strings.HasPrefix(name, "_") })
-	require.NoError(t, err)
-	require.Equal(t, []storage.Entry{
-		{Path: "/_dir/a b+\x01", Size: 1, Version: "v1"}, {Path: "/_dir/sub//c", Size: 1, Version: "v1"},
-	}, files)
-}
-
-func TestListRefusesAListingThatIsCutShort(t *testing.T) {
+func TestReadDirRefusesAListingThatIsCutShort(t *testing.T) {
 	s := serve(t, func(w http.ResponseWriter, _ *http.Request) { servePage(w, "<IsTruncated>true</IsTruncated>", "a") })
-	_, err := s.List("/", nil)
+	_, err := s.ReadDir("/")
 	require.ErrorContains(t, err, "cut the listing short")
 }
 
