@@ -10,12 +10,13 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"seqfs/internal/pack"
+	"seqfs/internal/importer"
+	"seqfs/internal/output"
 )
 
 type importCommand struct {
 	output               *outputFlags
-	options              pack.TableOptions
+	options              importer.Options
 	delimiter            string
 	mapFile, skipBadRows bool
 }
@@ -52,24 +53,28 @@ func (c *importCommand) run(tableArg, outputArg string) error {
 	if err := c.finishOptions(); err != nil {
 		return err
 	}
-	table, size, err := openTable(tableArg, outputArg)
+	target, err := locateOutput(outputArg)
+	if err != nil {
+		return err
+	}
+	outputs := &output.Set{Replace: c.output.force}
+	defer outputs.Discard()
+	table, size, err := openTable(tableArg, &outputs.Inputs)
 	if err != nil {
 		return err
 	}
 	defer table.Close()
-	outputs := &outputs{force: c.output.force}
-	defer outputs.discard()
 
 	progress := startProgress("importing", size)
 	c.options.Progress = progress.Add
-	imported, err := c.write(outputs, outputArg, table)
+	imported, err := c.write(outputs, target, table)
 	progress.Done()
-	if _, ok := errors.AsType[*pack.RowError](err); ok {
+	if _, ok := errors.AsType[*importer.RowError](err); ok {
 		return fmt.Errorf("%s: %w; --skip-bad-rows leaves such rows out", quote(tableArg), err)
 	} else if err != nil {
-		return err
+		return adviseForce(err)
 	}
-	if err := outputs.commit(); err != nil {
+	if err := outputs.Commit(); err != nil {
 		return err
 	}
 
@@ -99,53 +104,43 @@ func (c *importCommand) finishOptions() (err error) {
 		c.options.Delimiter, _ = utf8.DecodeRuneInString(delimiter)
 	}
 	if c.skipBadRows {
-		c.options.SkipBadRow = func(bad *pack.RowError) { notef("skipped %v", bad) }
+		c.options.SkipBadRow = func(bad *importer.RowError) { notef("skipped %v", bad) }
 	}
 	c.options.Format, err = c.output.format()
 	return err
 }
 
-func (c *importCommand) write(outputs *outputs, outputArg string, table io.Reader) (pack.Imported, error) {
+func (c *importCommand) write(outputs *output.Set, target output.Place, table io.Reader) (importer.Imported, error) {
 	if c.mapFile {
-		dir, err := outputs.createDir(outputArg)
+		dir, err := outputs.CreateDir(target)
 		if err != nil {
-			return pack.Imported{}, err
+			return importer.Imported{}, err
 		}
-		return pack.ImportSorted(dir, table, c.options)
+		return importer.ImportSorted(dir, table, c.options)
 	}
-	archive, err := outputs.create(outputArg)
+	archive, err := outputs.Create(target)
 	if err != nil {
-		return pack.Imported{}, err
+		return importer.Imported{}, err
 	}
-	return pack.Import(archive, table, c.options)
+	return importer.Import(archive, table, c.options)
 }
 
 // openTable also returns the table's size, or -1 if that is unknown.
-func openTable(arg, outputArg string) (table *os.File, size int64, err error) {
+func openTable(arg string, inputs *output.Inputs) (table *os.File, size int64, err error) {
 	path, err := locateInput(arg)
 	if err != nil {
 		return nil, 0, err
 	}
 	if path == "-" {
-		table = os.Stdin
-	} else if table, err = os.Open(path); err != nil {
+		table, err = os.Stdin, inputs.AddOpen(os.Stdin)
+	} else if err = inputs.Add(path); err == nil {
+		table, err = os.Open(path)
+	}
+	if err != nil {
 		return nil, 0, err
 	}
-	info, err := table.Stat()
-	if err != nil || !info.Mode().IsRegular() {
-		return table, -1, nil // reading will tell what is wrong, if anything is
+	if info, err := table.Stat(); err == nil && info.Mode().IsRegular() {
+		return table, info.Size(), nil
 	}
-	if isSameFile(info, outputArg) {
-		return nil, 0, errors.Join(errors.New("OUTPUT is the table itself"), table.Close())
-	}
-	return table, info.Size(), nil
-}
-
-func isSameFile(info os.FileInfo, arg string) bool {
-	path, err := locateInput(arg)
-	if err != nil {
-		return false
-	}
-	other, err := os.Stat(path)
-	return err == nil && os.SameFile(info, other)
+	return table, -1, nil // reading will tell what is wrong, if anything is
 }

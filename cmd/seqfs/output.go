@@ -3,14 +3,12 @@ package main
 import (
 	"errors"
 	"fmt"
-	"io/fs"
-	"slices"
 	"strings"
 
 	"github.com/dustin/go-humanize"
 	"github.com/spf13/pflag"
 
-	"seqfs/internal/pack"
+	"seqfs/internal/output"
 	"seqfs/internal/storage"
 	"seqfs/internal/storage/locate"
 	"seqfs/seqfile"
@@ -35,8 +33,8 @@ func addOutputFlags(set *pflag.FlagSet) *outputFlags {
 	return f
 }
 
-func (f *outputFlags) format() (pack.Format, error) {
-	format := pack.Format{Metadata: map[string]string{}}
+func (f *outputFlags) format() (output.Format, error) {
+	format := output.Format{Metadata: map[string]string{}}
 	for !strings.EqualFold(format.Compression.String(), f.compression) {
 		if format.Compression++; format.Compression > seqfile.PerBlock {
 			return format, fmt.Errorf("--compression %s: choose none, record or block", quote(f.compression))
@@ -65,50 +63,21 @@ func (f *outputFlags) format() (pack.Format, error) {
 	return format, nil
 }
 
-// outputs holds a command's drafts. Defer discard.
-type outputs struct {
-	force  bool
-	urls   []string // of the drafts' targets
-	drafts []storage.Draft
-}
-
-func (o *outputs) create(arg string) (storage.Output, error) {
-	return startDraft(o, arg, storage.Create)
-}
-
-func (o *outputs) createDir(arg string) (storage.OutputDir, error) {
-	return startDraft(o, arg, storage.CreateDir)
-}
-
-func startDraft[D storage.Draft](
-	o *outputs, arg string, create func(storage.Store, string, storage.CreateOptions) (D, error),
-) (draft D, err error) {
+// locateOutput finds the place that an argument names.
+func locateOutput(arg string) (output.Place, error) {
 	if arg == "-" || arg == "" {
-		return draft, errors.New("an output needs a name: it cannot go to standard output")
+		return output.Place{}, errors.New("an output needs a name: it cannot go to standard output")
 	}
 	store, path, err := locate.Store(arg, remote)
-	if err != nil {
-		return draft, err
-	}
-	if slices.Contains(o.urls, store.URL(path)) {
-		return draft, errors.New("two outputs need different names")
-	}
-	switch draft, err = create(store, path, storage.CreateOptions{Replace: o.force}); {
-	case err == nil:
-		o.drafts, o.urls = append(o.drafts, draft), append(o.urls, store.URL(path))
-	case errors.Is(err, fs.ErrExist) && !o.force:
-		err = fmt.Errorf("%s already exists: use --force to replace it", quote(arg))
-	}
-	return draft, err
+	return output.Place{Store: store, Path: path}, err
 }
 
-// commit gives the outputs their names, in the order of their creation.
-func (o *outputs) commit() error { return storage.CommitAll(o.drafts...) }
-
-func (o *outputs) discard() {
-	for _, draft := range o.drafts {
-		draft.Discard()
+// adviseForce adds the way out to an error that says that an output exists.
+func adviseForce(err error) error {
+	if exists, ok := errors.AsType[*output.ExistsError](err); ok {
+		return fmt.Errorf("%s already exists: use --force to replace it", quote(exists.Path))
 	}
+	return err
 }
 
 // locateInput is locate for the inputs of writers, which only the local disk can hold.
@@ -121,7 +90,7 @@ func locateInput(arg string) (path string, err error) {
 }
 
 // describeSaving compares the sizes of an input and its archive.
-func describeSaving(s pack.Summary) string {
+func describeSaving(s output.Summary) string {
 	sizes := humanize.Bytes(uint64(s.Read)) + " -> " + humanize.Bytes(uint64(s.Written))
 	if s.Written >= s.Read {
 		return sizes + ", nothing saved"

@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"seqfs/internal/output"
 	"seqfs/internal/pack"
 )
 
@@ -49,18 +50,31 @@ func (c *packCommand) run(inputArg, outputArg string) error {
 		notef("%s: %s", quote(path), problem)
 	}}
 
-	outputs := &outputs{force: c.output.force}
-	defer outputs.discard()
-	archive, err := outputs.create(outputArg)
+	outputs := &output.Set{Replace: c.output.force}
+	defer outputs.Discard()
+	target, err := locateOutput(outputArg)
 	if err != nil {
 		return err
 	}
+	archive, err := outputs.Create(target)
+	if err != nil {
+		return adviseForce(err)
+	}
+	urls := []string{target.URL()}
 	if c.manifest != "" {
-		if options.Manifest, err = outputs.create(c.manifest); err != nil {
+		manifest, err := locateOutput(c.manifest)
+		if err != nil {
 			return err
 		}
+		if output.Collide(target, manifest) {
+			return errors.New("two outputs need different names")
+		}
+		if options.Manifest, err = outputs.Create(manifest); err != nil {
+			return adviseForce(err)
+		}
+		urls = append(urls, manifest.URL())
 	}
-	input, size, err := c.openInput(inputArg, outputs.urls)
+	input, size, err := c.openInput(inputArg, urls)
 	if err != nil {
 		return err
 	}
@@ -72,7 +86,7 @@ func (c *packCommand) run(inputArg, outputArg string) error {
 	if err != nil {
 		return err
 	}
-	if err := outputs.commit(); err != nil {
+	if err := outputs.Commit(); err != nil {
 		return err
 	}
 	c.report(outputArg, packed)

@@ -56,19 +56,3 @@ func (e *exactReader) Read(p []byte) (int, error) {
 	}
 	return n, err
 }
-
-// A meter counts the bytes read through it.
-type meter struct {
-	r        io.Reader
-	total    int64
-	progress func(bytes int64) // may be nil
-}
-
-func (m *meter) Read(p []byte) (int, error) {
-	n, err := m.r.Read(p)
-	m.total += int64(n)
-	if m.progress != nil {
-		m.progress(int64(n))
-	}
-	return n, err
-}

@@ -8,9 +8,7 @@ import (
 	"math"
 	"strings"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
-
+	"seqfs/internal/plaintext"
 	"seqfs/internal/scratch"
 	"seqfs/seqfile"
 	"seqfs/seqfile/writable"
@@ -19,11 +17,6 @@ import (
 const maxVLongSize = 9
 
 var newline = []byte("\n")
-
-// decodeText drops a byte-order mark, and turns UTF-16 that has one into UTF-8. It changes no other input.
-func decodeText(r io.Reader) io.Reader {
-	return transform.NewReader(r, unicode.BOMOverride(transform.Nop))
-}
 
 // A linePacker stores a record for each line of a file.
 type linePacker struct {
@@ -48,7 +41,7 @@ func (l *linePacker) add(file File) error {
 		return errors.New("a name that holds a TAB cannot be packed as lines: rename it, or pack whole files")
 	}
 	l.raw.Reset(&l.source)
-	sample, err := l.start(decodeText(l.raw))
+	sample, err := l.start(plaintext.Decode(l.raw))
 	if err != nil {
 		return err
 	}
@@ -58,7 +51,7 @@ func (l *linePacker) add(file File) error {
 	if hasSignature(sample) {
 		return errNotText
 	}
-	endsWithCR := endsLinesWithCR(sample) // now, since reading on overwrites the sample
+	endsWithCR := plaintext.EndsLinesWithCR(sample) // now, since reading on overwrites the sample
 	if err := l.addLines(file.Path); err != nil {
 		return err
 	}
@@ -102,12 +95,6 @@ func (l *linePacker) addLines(path string) error {
 			return err
 		}
 	}
-}
-
-// endsLinesWithCR reports whether text follows a CR within the first line.
-func endsLinesWithCR(sample []byte) bool {
-	first, _, _ := bytes.Cut(sample, newline)
-	return bytes.IndexByte(bytes.TrimRight(first, "\r"), '\r') >= 0
 }
 
 // readLine returns the next line without its LF or CRLF. The line is valid until the next call.

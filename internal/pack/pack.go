@@ -1,3 +1,14 @@
+// Package pack turns directories and tar streams into archives.
+//
+// An archive names its layout in the header's metadata, under [seqfile.MetaLayout]:
+//
+//	layout  input            key                             value
+//	files   a file           Text path                       BytesWritable content
+//	lines   line k<TAB>v     Text path<TAB>k                 Text v
+//	        line with no TAB Text path                       Text line
+//	        an empty file    Text path+seqfile.EmptyFileKey  Text, empty
+//
+// Paths are relative and slash-separated. Archives outlive programs, so none of this may change.
 package pack
 
 import (
@@ -8,6 +19,7 @@ import (
 	"fmt"
 	"io"
 
+	"seqfs/internal/output"
 	"seqfs/seqfile"
 	"seqfs/seqfile/writable"
 )
@@ -22,7 +34,7 @@ const (
 
 // Options adjusts Pack.
 type Options struct {
-	Format
+	output.Format
 
 	// Lines stores a record for each line instead of for each file. A file that is not text is then an error.
 	Lines bool
@@ -39,7 +51,7 @@ type Options struct {
 
 // Packed describes what Pack wrote.
 type Packed struct {
-	Summary
+	output.Summary
 	Files   int64
 	Keyless int64 // lines with no TAB, blank ones aside
 
@@ -51,7 +63,7 @@ type Packed struct {
 func Pack(out io.Writer, input Input, options Options) (Packed, error) {
 	p := packer{
 		options: options,
-		source:  meter{progress: options.Progress},
+		source:  output.Meter{Progress: options.Progress},
 		content: bufio.NewReaderSize(nil, readBufferSize),
 	}
 	if options.Manifest != nil {
@@ -63,11 +75,11 @@ func Pack(out io.Writer, input Input, options Options) (Packed, error) {
 		defer lines.release()
 		layout, valueClass, add = "lines", writable.TextClass, lines.add
 	}
-	header, err := options.header(layout, writable.TextClass, valueClass)
+	header, err := options.Header(layout, writable.TextClass, valueClass)
 	if err != nil {
 		return Packed{}, err
 	}
-	if p.archive, err = seqfile.NewWriter(out, header, options.blockSize()); err != nil {
+	if p.archive, err = seqfile.NewWriter(out, header, options.Blocks()); err != nil {
 		return Packed{}, err
 	}
 	defer p.archive.Close()
@@ -88,7 +100,7 @@ type packer struct {
 	archive  *seqfile.Writer
 	manifest *manifest // nil if none is wanted
 
-	source  meter         // the current file; its total covers all files
+	source  output.Meter  // the current file; its total covers all files
 	content *bufio.Reader // what add makes of source
 
 	files, records, keyless int64
@@ -96,7 +108,7 @@ type packer struct {
 }
 
 func (p *packer) addFile(file File, add func(File) error) error {
-	p.source.r = &exactReader{r: file.Content, left: file.Size}
+	p.source.Reader = &exactReader{r: file.Content, left: file.Size}
 	if err := add(file); err != nil {
 		return err
 	}
@@ -119,7 +131,7 @@ func (p *packer) finish() (Packed, error) {
 			return Packed{}, err
 		}
 	}
-	summary := Summary{Records: p.records, Read: p.source.total, Written: p.archive.Size()}
+	summary := output.Summary{Records: p.records, Read: p.source.Total, Written: p.archive.Size()}
 	return Packed{Summary: summary, Files: p.files, Keyless: p.keyless, KeyedLines: p.keyedVotes > 0}, nil
 }
 

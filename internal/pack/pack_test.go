@@ -18,6 +18,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"seqfs/index/layout"
+	"seqfs/internal/output"
 	"seqfs/internal/pack"
 	"seqfs/internal/storage"
 	"seqfs/seqfile"
@@ -98,15 +99,6 @@ func TestStoredConventions(t *testing.T) {
 			"\x00\x00\x00\x0a\x00\x00\x00\x04"+"\x03d/f"+"\x05plain"+
 			"\x00\x00\x00\x05\x00\x00\x00\x04"+"\x03e\t\n"+"\x00",
 		packed(t, input, pack.Options{Lines: true}))
-
-	var out bytes.Buffer
-	_, err := pack.Import(&out, strings.NewReader("k,s,n\nx,\x00😀,-2\n"),
-		pack.TableOptions{Key: "k:text", Value: "s:utf,n:short", ValueClass: "a.B"})
-	require.NoError(t, err)
-	requireBytes(t,
-		start+"\x03a.B"+"\x00\x00"+"\x00\x00\x00\x02"+"\x0cseqfs.layout\x07records"+"\x12seqfs.value.schema\x0ds:utf,n:short",
-		"\x00\x00\x00\x0e\x00\x00\x00\x02"+"\x01x"+"\x00\x08\xc0\x80\xed\xa0\xbd\xed\xb8\x80"+"\xff\xfe",
-		out.Bytes())
 }
 
 func TestLines(t *testing.T) {
@@ -201,7 +193,7 @@ func TestPackFailures(t *testing.T) {
 		{claiming(9), pack.Options{}, "before its stated size"},
 		{claiming(9), pack.Options{Lines: true}, "before its stated size"},
 		{zeros, pack.Options{}, "under 2 GiB"},
-		{inputOf(pair{"f"}), pack.Options{Format: pack.Format{Metadata: map[string]string{"seqfs.x": ""}}}, "reserved"},
+		{inputOf(pair{"f"}), pack.Options{Format: output.Format{Metadata: map[string]string{"seqfs.x": ""}}}, "reserved"},
 		{inputOf(pair{"f"}, pair{"f"}), manifest, "twice"},
 		{inputOf(pair{"f"}, pair{"f/g"}), manifest, "both file and directory"},
 		{inputOf(pair{"f/g/h"}, pair{"f/g"}), manifest, "both file and directory"},

@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 
+	"seqfs/internal/output"
 	"seqfs/internal/storage"
 )
 
@@ -28,11 +29,11 @@ func Tar(r io.Reader, skip SkipFunc) Input {
 }
 
 func readTar(r *bufio.Reader, skip SkipFunc, yield func(File) bool) error {
-	stream := &meter{r: r}
+	stream := &output.Meter{Reader: r}
 	members := tar.NewReader(stream)
 	isEmpty := map[string]bool{} // by directory
 	for {
-		start := stream.total
+		start := stream.Total
 		// Next gives io.EOF for the closing zeros, but also for a stream that stops before a header.
 		padding := int(-start & (tarBlockSize - 1))
 		ahead, err := r.Peek(padding + tarBlockSize)

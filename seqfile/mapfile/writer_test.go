@@ -1,14 +1,13 @@
 package mapfile_test
 
 import (
+	"bytes"
 	"encoding/binary"
-	"os"
-	"path/filepath"
+	"io"
 	"testing"
 
 	"github.com/stretchr/testify/require"
 
-	"seqfs/internal/storage"
 	"seqfs/seqfile"
 	"seqfs/seqfile/mapfile"
 	"seqfs/seqfile/writable"
@@ -16,32 +15,25 @@ import (
 
 func longKey(n int) []byte { return binary.BigEndian.AppendUint64(nil, uint64(n)) }
 
-func startMapFile(t *testing.T) (path string, dir storage.OutputDir) {
+func written(t *testing.T, b *bytes.Buffer) *seqfile.File {
 	t.Helper()
-	path = filepath.Join(t.TempDir(), "map")
-	dir, err := storage.Local.CreateDir(path, storage.CreateOptions{})
+	file, err := seqfile.NewFile("member", bytes.NewReader(b.Bytes()), int64(b.Len()))
 	require.NoError(t, err)
-	return path, dir
+	return file
 }
 
 func TestWriterIndexesTheStartOfEachBlock(t *testing.T) {
 	for _, compression := range []seqfile.Compression{seqfile.None, seqfile.PerRecord, seqfile.PerBlock} {
-		path, dir := startMapFile(t)
+		var dataOut, indexOut bytes.Buffer
 		header := seqfile.Header{KeyClass: writable.LongClass, ValueClass: writable.LongClass, Compression: compression}
-		w, err := mapfile.NewWriter(dir, header, seqfile.WithBlockSize(180)) // ten records, with their sizes
+		w, err := mapfile.NewWriter(&dataOut, &indexOut, header, seqfile.WithBlockSize(180)) // ten records, with their sizes
 		require.NoError(t, err)
 		for n := -500; n < 500; n++ {
 			require.NoError(t, w.Append(longKey(n), longKey(-n)))
 		}
 		require.NoError(t, w.Close())
-		require.NoError(t, dir.Commit())
 
-		data, err := seqfile.Open(path + "/data")
-		require.NoError(t, err)
-		defer data.Close()
-		index, err := seqfile.Open(path + "/index")
-		require.NoError(t, err)
-		defer index.Close()
+		data, index := written(t, &dataOut), written(t, &indexOut)
 		require.Equal(t, data.Size+index.Size, w.Size())
 		require.Equal(t, seqfile.PerBlock, index.Header.Compression)
 
@@ -63,20 +55,16 @@ func TestWriterIndexesTheStartOfEachBlock(t *testing.T) {
 }
 
 func TestWriterRefusesKeysOutOfOrder(t *testing.T) {
-	path, dir := startMapFile(t)
-	_, err := mapfile.NewWriter(dir, seqfile.Header{KeyClass: "com.example.Key", ValueClass: writable.NullClass})
+	header := seqfile.Header{KeyClass: "com.example.Key", ValueClass: writable.NullClass}
+	_, err := mapfile.NewWriter(io.Discard, io.Discard, header)
 	require.ErrorContains(t, err, "order is unknown")
 
-	w, err := mapfile.NewWriter(dir, seqfile.Header{KeyClass: writable.LongClass, ValueClass: writable.NullClass})
+	header.KeyClass = writable.LongClass
+	w, err := mapfile.NewWriter(io.Discard, io.Discard, header)
 	require.NoError(t, err)
 	require.NoError(t, w.Append(longKey(1), nil))
 	require.NoError(t, w.Append(longKey(1), nil))
 	require.ErrorContains(t, w.Append(longKey(-1), nil), "in order")
 	require.ErrorContains(t, w.Append([]byte("short"), nil), "malformed")
-
-	w.Discard()
-	dir.Discard()
-	left, err := os.ReadDir(filepath.Dir(path))
-	require.NoError(t, err)
-	require.Empty(t, left)
+	require.NoError(t, w.Close())
 }

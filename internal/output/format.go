@@ -1,21 +1,14 @@
-// Package pack turns directories, tar streams and tables into archives.
+// Package output holds what all commands that write have in common: the format of an archive, the drafts of one run,
+// and the rules that an output follows towards its inputs.
 //
-// An archive names its layout in the header's metadata, under [seqfile.MetaLayout]:
-//
-//	layout   input            key                             value
-//	files    a file           Text path                       BytesWritable content
-//	lines    line k<TAB>v     Text path<TAB>k                 Text v
-//	         line with no TAB Text path                       Text line
-//	         an empty file    Text path+seqfile.EmptyFileKey  Text, empty
-//	records  a table's row    the key column's Writable       the value column's Writable, or a custom class
-//
-// Paths are relative and slash-separated. The fields of a custom class are under [seqfile.MetaValueSchema].
-// Archives outlive programs, so none of this may change.
-package pack
+// No output replaces an input or adds a visible file to a source, by any path or link. And none gives group or others
+// a permission that an input denies them.
+package output
 
 import (
 	"cmp"
 	"fmt"
+	"io"
 	"maps"
 	"strings"
 
@@ -40,7 +33,8 @@ type Summary struct {
 	Written int64 // bytes of archive
 }
 
-func (f Format) header(layout, keyClass, valueClass string) (seqfile.Header, error) {
+// Header returns the header of an archive that names its layout.
+func (f Format) Header(layout, keyClass, valueClass string) (seqfile.Header, error) {
 	for name := range f.Metadata {
 		if strings.HasPrefix(name, reservedMetadata) {
 			return seqfile.Header{}, fmt.Errorf("metadata %q: names that start with %q are reserved", name, reservedMetadata)
@@ -53,6 +47,23 @@ func (f Format) header(layout, keyClass, valueClass string) (seqfile.Header, err
 	}, nil
 }
 
-func (f Format) blockSize() seqfile.WriterOption {
+// Blocks returns the option that gives a writer the format's block size.
+func (f Format) Blocks() seqfile.WriterOption {
 	return seqfile.WithBlockSize(cmp.Or(f.BlockSize, seqfile.DefaultBlockSize))
+}
+
+// A Meter counts the bytes read through it.
+type Meter struct {
+	Reader   io.Reader
+	Total    int64
+	Progress func(bytes int64) // may be nil
+}
+
+func (m *Meter) Read(p []byte) (int, error) {
+	n, err := m.Reader.Read(p)
+	m.Total += int64(n)
+	if m.Progress != nil {
+		m.Progress(int64(n))
+	}
+	return n, err
 }

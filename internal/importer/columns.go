@@ -1,4 +1,4 @@
-package pack
+package importer
 
 import (
 	"errors"
@@ -43,7 +43,7 @@ func parseColumns(spec string, custom bool) ([]column, error) {
 }
 
 // recordColumns returns the key's column, then the value's.
-func (o TableOptions) recordColumns() ([]column, error) {
+func (o Options) recordColumns() ([]column, error) {
 	key, err := parseColumns(o.Key, false)
 	if err != nil {
 		return nil, fmt.Errorf("the key: %w", err)

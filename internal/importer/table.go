@@ -1,23 +1,26 @@
-package pack
+// Package importer turns a CSV or TSV table into an archive, a record for each row.
+//
+// The key is one column's Writable. The value is another's, or a custom class whose fields are several columns, which
+// the header names under [seqfile.MetaValueSchema]. Its [seqfile.MetaLayout] is "records". Archives outlive programs,
+// so none of this may change.
+package importer
 
 import (
 	"bufio"
-	"bytes"
 	"cmp"
-	"encoding/binary"
 	"errors"
 	"fmt"
 	"io"
 
-	"seqfs/internal/sorter"
+	"seqfs/internal/output"
+	"seqfs/internal/plaintext"
 	"seqfs/internal/storage"
 	"seqfs/seqfile"
-	"seqfs/seqfile/mapfile"
 )
 
-// TableOptions says how a CSV or TSV table becomes records.
-type TableOptions struct {
-	Format
+// Options says how a CSV or TSV table becomes records.
+type Options struct {
+	output.Format
 
 	// Key is "column:type" and Value is "column:type,...", with the types of [writable.ParseSchema].
 	Key, Value string
@@ -39,18 +42,18 @@ type TableOptions struct {
 
 // Imported describes what Import or ImportSorted wrote.
 type Imported struct {
-	Summary
+	output.Summary
 	BadRows   int64
 	TitleRows int64 // rows above the header, blank ones aside
 }
 
 // Import writes the rows of a table to out as an archive, in their order.
-func Import(out io.Writer, text io.Reader, options TableOptions) (Imported, error) {
+func Import(out io.Writer, text io.Reader, options Options) (Imported, error) {
 	t, err := openTable(text, options)
 	if err != nil {
 		return Imported{}, err
 	}
-	archive, err := seqfile.NewWriter(out, t.header, options.blockSize())
+	archive, err := seqfile.NewWriter(out, t.header, options.Blocks())
 	if err != nil {
 		return Imported{}, err
 	}
@@ -58,76 +61,49 @@ func Import(out io.Writer, text io.Reader, options TableOptions) (Imported, erro
 	if err := t.each(archive.Append); err != nil {
 		return Imported{}, err
 	}
-	return t.finish(archive)
+	err = archive.Close()
+	return t.summary(archive.Size()), err
 }
 
 // ImportSorted writes the rows of a table to dir as a MapFile. Rows with equal keys keep their order.
 // The caller commits dir.
-func ImportSorted(dir storage.OutputDir, text io.Reader, options TableOptions) (Imported, error) {
+func ImportSorted(dir storage.OutputDir, text io.Reader, options Options) (Imported, error) {
 	t, err := openTable(text, options)
 	if err != nil {
 		return Imported{}, err
 	}
-	archive, err := mapfile.NewWriter(dir, t.header, options.blockSize())
-	if err != nil {
-		return Imported{}, err
-	}
-	defer archive.Discard()
-
-	// The sorter orders by a key of its own, and carries the record as: uvarint key size | key | value.
-	records := sorter.New()
-	defer records.Close()
-	var order, record []byte
-	err = t.each(func(key, value []byte) error {
-		order, _ = t.columns[0].encoding.AppendSortKey(order[:0], key) // NewWriter saw that the class has an order
-		record = append(append(binary.AppendUvarint(record[:0], uint64(len(key))), key...), value...)
-		return records.Add(order, record)
-	})
-	if err != nil {
-		return Imported{}, err
-	}
-	err = records.Each(func(_, record []byte) error {
-		keySize, n := binary.Uvarint(record)
-		return archive.Append(record[n:][:keySize], record[n:][keySize:])
-	})
-	if err != nil {
-		return Imported{}, err
-	}
-	return t.finish(archive)
+	size, err := output.WriteMapFile(dir, t.header, t.each, options.Blocks())
+	return t.summary(size), err
 }
 
 // A table turns rows into records.
 type table struct {
-	options TableOptions
+	options Options
 	header  seqfile.Header
 	columns []column // the key's, then the value's
 	shape   shape
-	source  *meter
-	next    rowReader
+	source  *output.Meter
+	rows    *rowReader
 	counts  Imported
 }
 
-func openTable(text io.Reader, options TableOptions) (t *table, err error) {
-	t = &table{options: options, source: &meter{r: text, progress: options.Progress}}
+func openTable(text io.Reader, options Options) (t *table, err error) {
+	t = &table{options: options, source: &output.Meter{Reader: text, Progress: options.Progress}}
 	if t.columns, err = options.recordColumns(); err != nil {
 		return nil, err
 	}
 	keyClass, valueClass := t.columns[0].encoding.Class(), cmp.Or(options.ValueClass, t.columns[1].encoding.Class())
-	if t.header, err = options.header("records", keyClass, valueClass); err != nil {
+	if t.header, err = options.Header("records", keyClass, valueClass); err != nil {
 		return nil, err
 	}
 	if options.ValueClass != "" {
 		t.header.Metadata[seqfile.MetaValueSchema] = options.Value
 	}
 
-	decoded := bufio.NewReaderSize(decodeText(bufio.NewReaderSize(t.source, readBufferSize)), headSize)
+	decoded := bufio.NewReaderSize(plaintext.Decode(bufio.NewReaderSize(t.source, 128<<10)), headSize)
 	head, err := decoded.Peek(headSize)
 	if err != nil && !errors.Is(err, io.EOF) {
 		return nil, err
-	}
-	var rows io.Reader = decoded
-	if !bytes.Contains(head, newline) { // the lines end in CR alone, as older Mac programs save them
-		head, rows = bytes.ReplaceAll(head, []byte("\r"), newline), crToLF{decoded}
 	}
 	names := make([]string, len(t.columns))
 	for i, c := range t.columns {
@@ -136,13 +112,13 @@ func openTable(text io.Reader, options TableOptions) (t *table, err error) {
 	if t.shape, err = findShape(head, names, options); err != nil {
 		return nil, err
 	}
-	t.next = t.shape.rows(rows)
+	t.rows = t.shape.rows(decoded, MaxRowSize)
 	return t, t.skipHeader()
 }
 
 func (t *table) skipHeader() error {
 	for t.shape.headerLine > 0 {
-		r, err := t.next()
+		r, err := t.rows.next()
 		if _, malformed := errors.AsType[*RowError](err); err != nil && !malformed {
 			return err
 		}
@@ -158,7 +134,7 @@ func (t *table) skipHeader() error {
 func (t *table) each(emit func(key, value []byte) error) error {
 	var record []byte
 	for {
-		r, err := t.next()
+		r, err := t.rows.next()
 		var keySize int
 		if err == nil {
 			record, keySize, err = t.appendRecord(record[:0], r)
@@ -199,13 +175,7 @@ func (t *table) appendRecord(dst []byte, r row) (record []byte, keySize int, err
 	return dst, keySize, nil
 }
 
-func (t *table) finish(archive interface {
-	Close() error
-	Size() int64
-}) (Imported, error) {
-	if err := archive.Close(); err != nil {
-		return Imported{}, err
-	}
-	t.counts.Read, t.counts.Written = t.source.total, archive.Size()
-	return t.counts, nil
+func (t *table) summary(written int64) Imported {
+	t.counts.Read, t.counts.Written = t.source.Total, written
+	return t.counts
 }

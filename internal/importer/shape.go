@@ -1,4 +1,4 @@
-package pack
+package importer
 
 import (
 	"bytes"
@@ -11,6 +11,8 @@ import (
 	"strings"
 
 	"golang.org/x/text/unicode/norm"
+
+	"seqfs/internal/plaintext"
 )
 
 // headSize is how much of a table's start is searched for its header and its delimiter.
@@ -27,11 +29,12 @@ type shape struct {
 }
 
 // findShape works out the shape of a table from its first bytes.
-func findShape(head []byte, names []string, options TableOptions) (shape, error) {
+func findShape(head []byte, names []string, options Options) (shape, error) {
 	if len(bytes.TrimSpace(head)) == 0 {
 		return shape{}, errors.New("the table is empty")
 	}
-	if endsLinesWithCR(head) {
+	endsAtCR := !bytes.Contains(head, []byte("\n"))
+	if !endsAtCR && plaintext.EndsLinesWithCR(head) {
 		return shape{}, errors.New("the table mixes LF with CR alone: save it with LF or CRLF line ends")
 	}
 	delimiters := []rune{'\t', ',', ';', '|'}
@@ -40,7 +43,7 @@ func findShape(head []byte, names []string, options TableOptions) (shape, error)
 	}
 	var dialects []dialect
 	for _, delimiter := range delimiters {
-		dialects = append(dialects, dialect{delimiter: delimiter, noQuotes: options.NoQuotes})
+		dialects = append(dialects, dialect{delimiter: delimiter, noQuotes: options.NoQuotes, endsAtCR: endsAtCR})
 	}
 	if options.NoHeader {
 		return shapeByPosition(head, names, dialects)
@@ -50,8 +53,8 @@ func findShape(head []byte, names []string, options TableOptions) (shape, error)
 
 // sampleRows returns the well-formed rows of head.
 func sampleRows(head []byte, d dialect) (rows []row, err error) {
-	for next := d.rows(bytes.NewReader(head)); ; {
-		r, err := next()
+	for table := d.rows(bytes.NewReader(head), len(head)); ; {
+		r, err := table.next()
 		if errors.Is(err, io.EOF) {
 			return rows, nil
 		} else if err == nil {
