@@ -43,6 +43,16 @@ type adapter struct {
 	pusher *pusher
 }
 
+func newAdapter(v *view.View, options Options) *adapter {
+	return &adapter{
+		RawFileSystem: fuse.NewDefaultRawFileSystem(),
+		view:          v,
+		owner:         fuse.Owner{Uid: options.UID, Gid: options.GID},
+		umask:         options.Umask,
+		log:           options.Log,
+	}
+}
+
 func (a *adapter) Init(server *fuse.Server) {
 	a.flags = server.KernelSettings().Flags64()
 	a.pusher = startPusher(a.view, server, a.log)
@@ -111,9 +121,7 @@ func (a *adapter) Flush(<-chan struct{}, *fuse.FlushIn) fuse.Status { return fus
 // Read ignores the kernel's interrupts: other readers may be waiting for the same block.
 func (a *adapter) Read(_ <-chan struct{}, in *fuse.ReadIn, buffer []byte) (fuse.ReadResult, fuse.Status) {
 	id := view.ID(in.NodeId)
-	if in.Offset == 0 {
-		a.pusher.follow(id)
-	}
+	a.pusher.follow(id, in.Offset)
 	n, err := a.view.ReadAt(id, buffer[:in.Size], int64(in.Offset))
 	if err != nil && !errors.Is(err, io.EOF) {
 		a.log.Printf("reading %q: %v", a.view.Path(id), err)

@@ -6,9 +6,11 @@ import (
 	"io"
 	"io/fs"
 	"log"
+	"maps"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"syscall"
@@ -27,20 +29,46 @@ const (
 type Options struct {
 	UID, GID   uint32
 	Umask      fs.FileMode
-	AllowOther bool        // let other users in, as far as the modes allow
-	NoExec     bool        // pass noexec to the kernel
-	Log        *log.Logger // for failed reads; required
+	AllowOther bool              // let other users in, as far as the modes allow
+	NoExec     bool              // pass noexec to the kernel
+	Labels     map[string]string // SELinux contexts by option, such as "context"; they must hold no double quote
+	Log        *log.Logger       // for failed reads; required
+}
+
+// forKernel returns the words for mount(2) if the mount is direct, or else for fusermount.
+//
+// Without open messages, only a read-only mount stops a writable mapping from changing what other readers see.
+// mount(2) takes that as a flag: Linux before 5.4 rejects the word.
+func (o Options) forKernel(direct bool) []string {
+	words := []string{"default_permissions"}
+	if !direct || directMountFlags == 0 {
+		words = append(words, "ro")
+	}
+	if o.NoExec {
+		words = append(words, "noexec")
+	}
+	for _, name := range slices.Sorted(maps.Keys(o.Labels)) {
+		words = append(words, name+`="`+o.Labels[name]+`"`) // a context may hold commas
+	}
+	return words
 }
 
 // A Server serves one mount.
 type Server struct {
 	dir    string
 	device int // the minor number, which no other FUSE mount has while this one is served
+	pusher *pusher
 	done   chan struct{}
 }
 
 // Mount mounts a view on an empty directory, and returns once the mount answers.
 func Mount(v *view.View, dir string, options Options) (*Server, error) {
+	a := newAdapter(v, options)
+	return serve(a, a, dir, options)
+}
+
+// serve mounts an adapter. The kernel's requests go to handler, which is the adapter or something that wraps it.
+func serve(a *adapter, handler fuse.RawFileSystem, dir string, options Options) (*Server, error) {
 	if err := CheckMountPoint(dir); err != nil {
 		return nil, err
 	}
@@ -48,24 +76,13 @@ func Mount(v *view.View, dir string, options Options) (*Server, error) {
 	if err != nil {
 		return nil, err
 	}
-	a := &adapter{
-		RawFileSystem: fuse.NewDefaultRawFileSystem(),
-		view:          v,
-		owner:         fuse.Owner{Uid: options.UID, Gid: options.GID},
-		umask:         options.Umask,
-		log:           options.Log,
-	}
-	// Without open messages, only "ro" stops a writable mapping from changing what other readers see.
-	kernelOptions := []string{"ro", "default_permissions"}
-	if options.NoExec {
-		kernelOptions = append(kernelOptions, "noexec")
-	}
-	server, err := fuse.NewServer(a, dir, &fuse.MountOptions{
+	server, err := fuse.NewServer(handler, dir, &fuse.MountOptions{
 		Name:                     strings.TrimPrefix(fsType, "fuse."),
-		FsName:                   v.Index.Source.URL,
-		Options:                  kernelOptions,
+		FsName:                   a.view.Index.Source.URL,
+		Options:                  options.forKernel(isRoot()),
 		AllowOther:               options.AllowOther,
 		DirectMountStrict:        isRoot(),
+		DirectMountFlags:         directMountFlags,
 		MaxBackground:            64,
 		ExplicitDataCacheControl: true,
 		DisableSplice:            true,
@@ -76,7 +93,7 @@ func Mount(v *view.View, dir string, options Options) (*Server, error) {
 	}
 	keepDeviceFromChildren()
 
-	s := &Server{dir: dir, done: make(chan struct{})}
+	s := &Server{dir: dir, pusher: a.pusher, done: make(chan struct{})}
 	go func() {
 		defer close(s.done)
 		server.Serve()
@@ -93,6 +110,10 @@ func Mount(v *view.View, dir string, options Options) (*Server, error) {
 
 // Done is closed once the mount is gone and the server no longer uses the view.
 func (s *Server) Done() <-chan struct{} { return s.done }
+
+// PrepareExit must precede an exit that does not wait for Done, or the process may hang in the kernel for good. Reads
+// are still served afterwards.
+func (s *Server) PrepareExit() { s.pusher.disable() }
 
 // Detach takes the mount out of the tree even if it is busy. Files that are open stay readable until they are closed.
 func (s *Server) Detach() error {

@@ -5,6 +5,7 @@ import (
 	"io"
 	"log"
 	"sync"
+	"sync/atomic"
 
 	"github.com/hanwen/go-fuse/v2/fuse"
 
@@ -24,11 +25,19 @@ const (
 //
 // The first file of each batch is never pushed. Its read tells how far the reader has come, and is held until the rest
 // of the batch is in place, so the reader does not ask for what is already on its way.
+//
+// A push waits, past any signal, for a READ of the same page. If the process ends meanwhile, that READ is never
+// answered, and the process never finishes dying. So files that have been asked for are left out, and an orderly exit
+// calls disable first.
 type pusher struct {
 	view   *view.View
 	server *fuse.Server
 	queue  chan batch
 	done   chan struct{}
+
+	storing  sync.Mutex // held while a push is in the kernel
+	disabled atomic.Bool
+	asked    [1024]atomic.Uint64 // the files of recent READs, each at its ID modulo the length
 
 	mu      sync.Mutex
 	last    view.ID // the latest file read
@@ -50,7 +59,8 @@ func startPusher(v *view.View, server *fuse.Server, log *log.Logger) *pusher {
 		done:    make(chan struct{}),
 		pending: map[view.ID]chan struct{}{},
 	}
-	// A push waits for any read of the same page, so it must not run in a request's handler.
+	p.disabled.Store(!canPush())
+	// Since a push may wait for a READ, it must not run in a request's handler.
 	go func() {
 		defer close(p.done)
 		buffer := make([]byte, maxPushSize)
@@ -67,9 +77,12 @@ func startPusher(v *view.View, server *fuse.Server, log *log.Logger) *pusher {
 	return p
 }
 
-// follow notes the first read of a file.
-func (p *pusher) follow(id view.ID) {
-	if !p.view.InMainTree(id) {
+func (p *pusher) askedSlot(id view.ID) *atomic.Uint64 { return &p.asked[id%view.ID(len(p.asked))] }
+
+// follow notes a READ.
+func (p *pusher) follow(id view.ID, offset uint64) {
+	p.askedSlot(id).Store(uint64(id))
+	if offset > 0 || p.disabled.Load() || !p.view.InMainTree(id) {
 		return
 	}
 	p.mu.Lock()
@@ -106,10 +119,31 @@ func (p *pusher) push(first view.ID, buffer []byte) {
 		if _, err := p.view.ReadAt(id, buffer[:size], 0); err != nil && !errors.Is(err, io.EOF) {
 			return
 		}
-		if !p.server.InodeNotifyStoreCache(uint64(id), 0, buffer[:size]).Ok() {
-			return // the kernel has not listed this directory yet
+		if !p.store(id, buffer[:size]) {
+			return
 		}
 	}
+}
+
+// store offers a file to the kernel, and reports whether the next one is worth offering. The kernel refuses those of
+// a directory that it has not listed yet.
+func (p *pusher) store(id view.ID, content []byte) bool {
+	p.storing.Lock()
+	defer p.storing.Unlock()
+	switch {
+	case p.disabled.Load():
+		return false
+	case p.askedSlot(id).Load() == uint64(id):
+		return true
+	}
+	return p.server.InodeNotifyStoreCache(uint64(id), 0, content).Ok()
+}
+
+// disable returns once no push is in the kernel, and none will be. Requests must still be served until then.
+func (p *pusher) disable() {
+	p.disabled.Store(true)
+	p.storing.Lock()
+	defer p.storing.Unlock()
 }
 
 // stop returns once the pusher is done with the view. No request may be in progress.

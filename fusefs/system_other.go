@@ -7,6 +7,9 @@ import (
 	"golang.org/x/sys/unix"
 )
 
+// Only Linux mounts directly.
+const directMountFlags = 0
+
 // abort has nothing to do: a forced unmount fails the requests too.
 func abort(*mountinfo.Info) error { return nil }
 

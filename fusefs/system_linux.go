@@ -13,6 +13,8 @@ import (
 	"golang.org/x/sys/unix"
 )
 
+const directMountFlags = unix.MS_RDONLY | unix.MS_NOSUID | unix.MS_NODEV
+
 // abort fails every request of a mount, those to come included.
 func abort(mount *mountinfo.Info) error {
 	if !isRoot() {
