@@ -29,6 +29,7 @@ type mounter struct {
 	tree       *treeFlags
 	options    fusefs.Options
 	words      []string // of -o
+	sloppy     bool
 	foreground bool
 }
 
@@ -85,7 +86,7 @@ func (m *mounter) run(source, dir string) error {
 
 func (m *mounter) serve(v *view.View, dir string, launcher *launcher) error {
 	// Until here a signal could simply kill us. From here on there is a mount to clear.
-	signals := make(chan os.Signal, 1)
+	signals := make(chan os.Signal, 2)
 	signal.Notify(signals, syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP)
 	takeOverSignals()
 	signal.Ignore(syscall.SIGPIPE)
@@ -102,20 +103,34 @@ func (m *mounter) serve(v *view.View, dir string, launcher *launcher) error {
 	}
 	announce(v.Index, dir)
 	if err := launcher.release(m.options.Log); err != nil {
+		server.PrepareExit()
 		return errors.Join(err, server.Detach())
 	}
 
-	select {
-	case <-server.Done():
-	case <-signals:
-		signal.Reset(syscall.SIGINT, syscall.SIGTERM) // a second one ends the wait for open files
-		if err := server.Detach(); err != nil {
-			m.options.Log.Print(err)
-		}
-		<-server.Done()
-	}
+	m.await(server, signals)
 	m.options.Log.Printf("unmounted; decoded %d blocks", v.Stats().Decoded)
 	return nil
+}
+
+// await returns when the mount is gone. A first signal unmounts, and a second one ends the wait for open files: it
+// kills the process, but only once that leaves nothing behind.
+func (m *mounter) await(server *fusefs.Server, signals chan os.Signal) {
+	select {
+	case <-server.Done():
+		return
+	case <-signals:
+	}
+	server.PrepareExit() // now, since a service manager's second signal is SIGKILL
+	if err := server.Detach(); err != nil {
+		m.options.Log.Print(err)
+	}
+	select {
+	case <-server.Done():
+	case second := <-signals:
+		signal.Stop(signals)
+		_ = syscall.Kill(os.Getpid(), second.(syscall.Signal)) // a process may always signal itself
+		<-server.Done()
+	}
 }
 
 func (m *mounter) mount(v *view.View, dir string) (*fusefs.Server, error) {

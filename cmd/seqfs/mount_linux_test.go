@@ -32,10 +32,10 @@ func isMounted(t *testing.T, dir string) bool {
 }
 
 // serveInFront starts a server that the test can signal, and returns once it is mounted.
-func serveInFront(t *testing.T, source string) (server *exec.Cmd, dir string) {
+func serveInFront(t *testing.T, source string, flags ...string) (server *exec.Cmd, dir string) {
 	seqtest.NeedMounts(t)
 	dir = filepath.Join(t.TempDir(), "mnt")
-	server = seqtest.Command(t, "mount", "-f", source, dir)
+	server = seqtest.Command(t, append([]string{"mount", "-f", source, dir}, flags...)...)
 	stderr, err := server.StderrPipe()
 	require.NoError(t, err)
 	require.NoError(t, server.Start())
@@ -357,11 +357,12 @@ func TestAUserMountsThroughTheHelper(t *testing.T) {
 	}
 	// A private mount namespace gets a /dev/fuse that users may open, whatever the mode of the real one.
 	script := `
-		cd "$1"; cp "$(command -v seqfs)" .; cp "$2" 'a,b c.seq'; chmod a+r *.seq
+		cd "$1"; cp "$(command -v seqfs)" .; cp "$2" 'a,b\,rw c.seq'; chmod a+r *.seq
 		mkdir dev; mount -t tmpfs tmpfs dev; mknod -m 666 dev/fuse c 10 229; mount --bind dev/fuse /dev/fuse
 		XDG_CACHE_HOME=$1/cache setpriv --reuid 65534 --regid 65534 --clear-groups bash -ec '
 			./seqfs mount a,b*.seq mnt; trap "./seqfs unmount mnt" EXIT
 			cat mnt/by-key/7/b.log; stat -c %u mnt/b.log; findmnt -no SOURCE mnt
+			findmnt -no VFS-OPTIONS mnt | cut -d, -f1
 			(cd mnt; ../seqfs unmount . 2>&1 | grep -o "is busy")'
 		ls -A mnt`
 	dir := openToAll(t)
@@ -369,7 +370,7 @@ func TestAUserMountsThroughTheHelper(t *testing.T) {
 	cmd.SysProcAttr = privateMounts()
 	result := seqtest.Finish(t, cmd)
 	require.Zero(t, result.Status, result.Stderr)
-	require.Equal(t, "one\nfour\n65534\n"+dir+"/a,b c.seq\nis busy\n", result.Stdout)
+	require.Equal(t, "one\nfour\n65534\n"+dir+`/a,b\,rw c.seq`+"\nro\nis busy\n", result.Stdout)
 }
 
 func privateMounts() *syscall.SysProcAttr {

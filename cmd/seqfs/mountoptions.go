@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"os/user"
 	"regexp"
 	"slices"
 	"strconv"
@@ -22,6 +23,14 @@ var ignoredOptions = strings.Fields(`defaults auto noauto nofail _netdev user no
 	ro rw dev nodev suid nosuid exec sync async atime noatime diratime nodiratime relatime norelatime strictatime
 	lazytime default_permissions`)
 
+// labelOptions set SELinux contexts.
+var labelOptions = []string{"context", "fscontext", "defcontext", "rootcontext"}
+
+// selinuxProof exists where SELinux is on.
+var selinuxProof = "/sys/fs/selinux/enforce"
+
+var errUnknownOption = errors.New("unknown")
+
 // optionWord matches one option of a list. As in fstab, double quotes protect commas.
 var optionWord = regexp.MustCompile(`(?:"[^"]*"|[^,])+`)
 
@@ -33,10 +42,11 @@ func newMountHelperCommand() *cobra.Command {
 		Args:    arguments(2, 2),
 	}
 	fake := cmd.Flags().BoolP("fake", "f", false, "do nothing")
-	cmd.Flags().BoolP("sloppy", "s", false, "ignored")
+	m := new(mounter)
+	cmd.Flags().BoolVarP(&m.sloppy, "sloppy", "s", false, "pass over unknown options")
 	cmd.Flags().BoolP("no-mtab", "n", false, "ignored")
 	cmd.Flags().BoolP("verbose", "v", false, "ignored")
-	new(mounter).bind(cmd)
+	m.bind(cmd)
 	mount := cmd.RunE
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if *fake {
@@ -50,12 +60,18 @@ func newMountHelperCommand() *cobra.Command {
 // applyOptions carries out -o. An option that is not about the mount itself sets the flag of its name.
 func (m *mounter) applyOptions(flags *pflag.FlagSet) error {
 	m.options.UID, m.options.GID = uint32(os.Getuid()), uint32(os.Getgid())
+	m.options.Labels = map[string]string{}
 	for _, word := range optionWord.FindAllString(strings.Join(m.words, ","), -1) {
 		name, value, hasValue := strings.Cut(word, "=")
 		if len(value) >= 2 && value[0] == '"' && value[len(value)-1] == '"' {
 			value = value[1 : len(value)-1]
 		}
-		if err := m.applyOption(flags, name, value, hasValue); err != nil {
+		switch err := m.applyOption(flags, name, value, hasValue); {
+		case m.sloppy && errors.Is(err, errUnknownOption):
+			if !isServer() { // whose launcher has said so
+				notef("passed over the unknown mount option %s", quote(word))
+			}
+		case err != nil:
 			return fmt.Errorf("mount option %s: %w", quote(word), err)
 		}
 	}
@@ -70,19 +86,21 @@ func (m *mounter) applyOption(flags *pflag.FlagSet, name, value string, hasValue
 		m.options.AllowOther = true
 	case name == "noexec":
 		m.options.NoExec = true
+	case slices.Contains(labelOptions, name):
+		err = m.addLabel(name, value)
 	case name == "uid":
-		m.options.UID, err = parseNumber(value, 10, 32)
+		m.options.UID, err = parseUser(value)
 	case name == "gid":
-		m.options.GID, err = parseNumber(value, 10, 32)
+		m.options.GID, err = parseGroup(value)
 	case name == "umask":
 		var umask uint32
 		umask, err = parseNumber(value, 8, 9)
 		m.options.Umask = fs.FileMode(umask)
 	case flag == nil || flag.Name == "options" || flag.Name == "help":
 		if similar := similarFlags(flags, name); len(similar) > 0 {
-			return fmt.Errorf("unknown; did you mean %s?", similar[0])
+			return fmt.Errorf("%w; did you mean %s?", errUnknownOption, similar[0])
 		}
-		return errors.New(`unknown (a value with commas needs double quotes: name="a,b")`)
+		return fmt.Errorf(`%w (a value with commas needs double quotes: name="a,b")`, errUnknownOption)
 	case hasValue:
 		err = flag.Value.Set(value)
 	case flag.NoOptDefVal == "":
@@ -91,6 +109,39 @@ func (m *mounter) applyOption(flags *pflag.FlagSet, name, value string, hasValue
 		err = flag.Value.Set(flag.NoOptDefVal)
 	}
 	return err
+}
+
+// addLabel drops a context where SELinux is off, as mount(8) does, since the kernel would refuse it.
+func (m *mounter) addLabel(name, context string) error {
+	if context == "" || strings.Contains(context, `"`) {
+		return errors.New("not an SELinux context")
+	}
+	if _, err := os.Stat(selinuxProof); !errors.Is(err, fs.ErrNotExist) {
+		m.options.Labels[name] = context
+	}
+	return nil
+}
+
+func parseUser(s string) (uint32, error) {
+	if id, err := parseNumber(s, 10, 32); err == nil {
+		return id, nil
+	}
+	u, err := user.Lookup(s)
+	if err != nil {
+		return 0, fmt.Errorf("%w; for one that is not in /etc/passwd, give the number", err)
+	}
+	return parseNumber(u.Uid, 10, 32)
+}
+
+func parseGroup(s string) (uint32, error) {
+	if id, err := parseNumber(s, 10, 32); err == nil {
+		return id, nil
+	}
+	g, err := user.LookupGroup(s)
+	if err != nil {
+		return 0, fmt.Errorf("%w; for one that is not in /etc/group, give the number", err)
+	}
+	return parseNumber(g.Gid, 10, 32)
 }
 
 func parseNumber(s string, base, bits int) (uint32, error) {
