@@ -21,7 +21,7 @@ import (
 
 // openView returns the view of an archive, and a function that says how many blocks it has decoded.
 func openView(t *testing.T, path string) (v *view.View, decoded func() int) {
-	src, err := source.List(storage.Local, path, source.Options{})
+	src, err := source.ListTree(storage.Local, path, source.TreeOptions{})
 	require.NoError(t, err)
 	t.Cleanup(src.Close)
 	x, err := index.Open(src, index.Options{Path: filepath.Join(t.TempDir(), "index")})

@@ -127,6 +127,7 @@ func (m *mounter) await(server *fusefs.Server, signals chan os.Signal) {
 	select {
 	case <-server.Done():
 	case second := <-signals:
+		storage.DiscardDrafts()
 		signal.Stop(signals)
 		_ = syscall.Kill(os.Getpid(), second.(syscall.Signal)) // a process may always signal itself
 		<-server.Done()
