@@ -1,5 +1,5 @@
 // Package dataset invents the files that the demo, the benchmark and the checks against Hadoop work on.
-// The same seed always gives the same bytes.
+// The same seed always gives the same content; only the sync markers of archives differ.
 package dataset
 
 import (
@@ -52,6 +52,11 @@ func Images(seed uint64, count, size int) Files {
 			}
 		}
 	}
+}
+
+// One yields a single file.
+func One(path string, content []byte) Files {
+	return func(yield func(string, []byte) bool) { yield(path, content) }
 }
 
 // Write stores files below dir.
