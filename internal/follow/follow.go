@@ -8,7 +8,7 @@ package follow
 
 import (
 	"errors"
-	"fmt"
+	"iter"
 	"slices"
 
 	"seqfs/index/source"
@@ -40,16 +40,29 @@ func New(src *source.Source, options Options) *Follower {
 	return &Follower{source: src, options: options, tree: newTree(src, options.Notice), ledger: newLedger(src)}
 }
 
-// A Consumer takes blocks, as the arguments and the loop of [seqfile.Scan] do.
-type Consumer[T any] struct {
-	Prepare func(*seqfile.Block) (T, error) // runs on all cores
-	Take    func(T) error                   // runs in order, while the block lives
-	Discard func(T)                         // frees a result that is not taken; may be nil
+// Poll is a [seqfile.Scan] of the whole records that have come since the last poll. Trouble with a part or a directory
+// goes to Notice, and stops only that. Poll yields an error, and ends, if work fails or if the source is of no use from
+// the start.
+func Poll[T any](f *Follower, work func(*seqfile.Block) (T, error), discard func(T)) iter.Seq2[T, error] {
+	return func(yield func(T, error) bool) {
+		if err := poll(f, consumer[T]{work, discard, yield}); err != nil && !errors.Is(err, errStopped) {
+			var none T
+			yield(none, err)
+		}
+	}
 }
 
-// Poll hands over the whole records that have come since the last poll. Trouble with a part or a directory goes to
-// Notice, and stops only that. Poll fails if the consumer does, or if the source is of no use from the start.
-func Poll[T any](f *Follower, consumer Consumer[T]) error {
+// errStopped means that the caller has left its loop.
+var errStopped = errors.New("stopped")
+
+// A consumer is the caller of Poll.
+type consumer[T any] struct {
+	work    func(*seqfile.Block) (T, error)
+	discard func(T)
+	yield   func(T, error) bool
+}
+
+func poll[T any](f *Follower, to consumer[T]) error {
 	isFirst := !f.started
 	listed, err := f.tree.list(isFirst)
 	if err != nil {
@@ -60,7 +73,7 @@ func Poll[T any](f *Follower, consumer Consumer[T]) error {
 		if isFirst && f.options.NewOnly {
 			err = f.passOver(batch)
 		} else {
-			err = read(f, batch, consumer)
+			err = read(f, batch, to)
 		}
 		if err != nil {
 			return err
@@ -111,7 +124,7 @@ func (f *Follower) passOver(entries []*entry) error {
 	return err
 }
 
-func read[T any](f *Follower, entries []*entry, consumer Consumer[T]) error {
+func read[T any](f *Follower, entries []*entry, to consumer[T]) error {
 	openings, err := f.open(entries)
 	if err != nil {
 		return err
@@ -137,23 +150,23 @@ func read[T any](f *Follower, entries []*entry, consumer Consumer[T]) error {
 	}
 
 	// One scan keeps all cores busy over small parts. If it fails, a scan of each from its cursor tells which failed.
-	trouble, err := scan(ready, nil, consumer)
+	trouble, err := scan(ready, nil, to)
 	for _, o := range ready {
 		if err != nil {
 			break
 		}
 		var own error
 		if trouble != nil {
-			own, err = scanAlone(f, o, consumer)
+			own, err = scanAlone(f, o, to)
 		}
 		o.conclude(own)
 	}
 	return err
 }
 
-func scanAlone[T any](f *Follower, o opening, consumer Consumer[T]) (trouble, err error) {
+func scanAlone[T any](f *Follower, o opening, to consumer[T]) (trouble, err error) {
 	if !f.options.Salvage {
-		return scan([]opening{o}, nil, consumer)
+		return scan([]opening{o}, nil, to)
 	}
 	var tail error
 	trouble, err = scan([]opening{o}, func(loss seqfile.Loss) {
@@ -163,7 +176,7 @@ func scanAlone[T any](f *Follower, o opening, consumer Consumer[T]) (trouble, er
 		}
 		o.cursor.offset = loss.End
 		f.options.Notice(errors.New(loss.String()))
-	}, consumer)
+	}, to)
 	if trouble == nil {
 		trouble = tail
 	}
@@ -171,19 +184,19 @@ func scanAlone[T any](f *Follower, o opening, consumer Consumer[T]) (trouble, er
 }
 
 // scan reads parts on from their cursors, and moves those. Trouble is a part's, and err the consumer's.
-func scan[T any](parts []opening, salvage func(seqfile.Loss), consumer Consumer[T]) (trouble, err error) {
+func scan[T any](parts []opening, salvage func(seqfile.Loss), to consumer[T]) (trouble, err error) {
 	type prepared struct {
 		block  *seqfile.Block
 		result T
 		err    error
 	}
 	prepare := func(b *seqfile.Block) (prepared, error) {
-		result, err := consumer.Prepare(b)
+		result, err := to.work(b)
 		return prepared{b, result, err}, nil
 	}
 	discard := func(p prepared) {
-		if p.err == nil && consumer.Discard != nil {
-			consumer.Discard(p.result)
+		if p.err == nil && to.discard != nil {
+			to.discard(p.result)
 		}
 	}
 	files := make([]*seqfile.File, len(parts))
@@ -197,12 +210,12 @@ func scan[T any](parts []opening, salvage func(seqfile.Loss), consumer Consumer[
 			return trouble, nil
 		}
 		if p.err != nil {
-			return nil, fmt.Errorf("%s: %w", p.block.File.Name, p.err)
-		}
-		if err := consumer.Take(p.result); err != nil {
-			return nil, err
+			return nil, p.err
 		}
 		cursors[p.block.File].advance(p.block.Extent)
+		if !to.yield(p.result, nil) {
+			return nil, errStopped
+		}
 	}
 	return nil, nil
 }

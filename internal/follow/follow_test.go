@@ -73,18 +73,17 @@ func newWatch(t *testing.T, store storage.Store, options Options) *watch {
 	return w
 }
 
+func itself(b *seqfile.Block) (*seqfile.Block, error) { return b, nil }
+
 // poll returns the keys of the new records.
 func (w *watch) poll() (keys []string) {
 	w.Helper()
-	require.NoError(w, Poll(w.Follower, Consumer[*seqfile.Block]{
-		Prepare: func(b *seqfile.Block) (*seqfile.Block, error) { return b, nil },
-		Take: func(b *seqfile.Block) error {
-			for i := range b.Len() {
-				keys = append(keys, string(b.Key(i)[1:]))
-			}
-			return nil
-		},
-	}))
+	for b, err := range Poll(w.Follower, itself, nil) {
+		require.NoError(w, err)
+		for i := range b.Len() {
+			keys = append(keys, string(b.Key(i)[1:]))
+		}
+	}
 	return keys
 }
 
@@ -406,6 +405,9 @@ func TestAFileThatIsNoPartIsRefused(t *testing.T) {
 		src, err := source.Open("follow.go", source.Options{})
 		require.NoError(t, err)
 		defer src.Close()
-		assert.ErrorIs(t, Poll(New(src, Options{NewOnly: newOnly}), Consumer[int]{}), seqfile.ErrFormat)
+		for _, yielded := range Poll(New(src, Options{NewOnly: newOnly}), itself, nil) {
+			err = yielded
+		}
+		assert.ErrorIs(t, err, seqfile.ErrFormat)
 	}
 }
