@@ -6,16 +6,20 @@ import java.io.OutputStream;
 import java.io.PrintStream;
 import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
+import java.security.PrivilegedExceptionAction;
 import java.util.Arrays;
 import java.util.HashMap;
 import java.util.HexFormat;
 import java.util.List;
 import java.util.Map;
-import java.util.Properties;
 import java.util.Random;
+import java.util.concurrent.CountDownLatch;
 import java.util.function.ToIntFunction;
 import java.util.stream.Collectors;
+import java.util.stream.Stream;
 import org.apache.hadoop.conf.Configuration;
+import org.apache.hadoop.crypto.key.KeyProvider;
+import org.apache.hadoop.crypto.key.kms.server.MiniKMS;
 import org.apache.hadoop.fs.FSDataOutputStream;
 import org.apache.hadoop.fs.FileSystem;
 import org.apache.hadoop.fs.FsShell;
@@ -24,25 +28,28 @@ import org.apache.hadoop.hdfs.DistributedFileSystem;
 import org.apache.hadoop.hdfs.MiniDFSCluster;
 import org.apache.hadoop.hdfs.MiniDFSNNTopology;
 import org.apache.hadoop.hdfs.server.datanode.DataNode;
+import org.apache.hadoop.hdfs.server.namenode.NameNode;
 import org.apache.hadoop.hdfs.server.namenode.ha.HATestUtil;
 import org.apache.hadoop.io.SequenceFile;
 import org.apache.hadoop.io.Text;
 import org.apache.hadoop.io.compress.DefaultCodec;
-import org.apache.hadoop.minikdc.MiniKdc;
+import org.apache.hadoop.security.Credentials;
 import org.apache.hadoop.security.UserGroupInformation;
+import org.apache.hadoop.util.ThreadUtil;
 import org.apache.hadoop.util.ToolRunner;
-import org.apache.kerby.kerberos.kerb.client.KrbClient;
 
 /**
  * A real HDFS cluster on loopback, driven by scripts/internal/servers.
  *
- * <p>Arguments: DIR NAMESERVICE DATANODE_HOST simple|kerberos KDC_PORT. Each line of standard input is a command of
- * {@link #run}, with TABs between its words. Each is answered with "ok ANSWER" or "failed CAUSE". The cluster ends with
- * its input.
+ * <p>Arguments: DIR NAMESERVICE DATANODE_HOST KEYTAB [NAME=VALUE]... With an empty KEYTAB there is no Kerberos. DIR must
+ * be on the class path. Each line of standard input is a command of {@link #run}, with TABs between its words. Each is
+ * answered with "ok ANSWER" or "failed CAUSE". The cluster ends with its input.
  */
 public final class Cluster {
   private static final String LOOPBACK = "127.0.0.1";
+  private static final String REALM = "HADOOP.TEST";
   private static final String ERASURE_CODE = "XOR-2-1-1024k";
+  private static final String PASSWORD = "for-tests";
 
   private final File dir;
   private final File clientDir;
@@ -51,13 +58,14 @@ public final class Cluster {
   private final Configuration site = new Configuration(false);
   private final Configuration conf = new Configuration();
   private final Map<String, FSDataOutputStream> openFiles = new HashMap<>();
+  private final Map<String, MiniDFSCluster.DataNodeProperties> stopped = new HashMap<>();
   private MiniDFSCluster cluster;
   private DistributedFileSystem fs;
   private int active;
 
-  private Cluster(File dir, String nameservice) throws Exception {
+  private Cluster(File dir, String nameservice) {
     this.dir = dir;
-    this.clientDir = Files.createDirectory(dir.toPath().resolve("conf")).toFile();
+    this.clientDir = new File(dir, "conf");
     this.nameservice = nameservice;
   }
 
@@ -66,9 +74,12 @@ public final class Cluster {
     System.setOut(System.err);
     try {
       Cluster cluster = new Cluster(new File(args[0]), args[1]);
-      if (args[3].equals("kerberos")) {
-        cluster.startKdc(args[4]);
+      if (!args[3].isEmpty()) {
+        cluster.secure(args[3]);
       }
+      Stream.of(args).skip(4).map(setting -> setting.split("=", 2)).forEach(pair -> cluster.site.set(pair[0], pair[1]));
+      cluster.makeCertificate(args[2]);
+      cluster.startKeyServer(args[3]);
       cluster.startHdfs(args[2]);
       BufferedReader commands = new BufferedReader(new InputStreamReader(System.in, StandardCharsets.UTF_8));
       for (String line; (line = commands.readLine()) != null; ) {
@@ -87,22 +98,31 @@ public final class Cluster {
 
   private String run(String[] words) throws Exception {
     switch (words[0]) {
-      case "namenode-ports" -> {
-        return cluster.getNameNodePort(0) + " " + cluster.getNameNodePort(1);
-      }
-      case "datanode-ports" -> {
-        return dataNodePorts(DataNode::getXferPort);
-      }
-      case "datanode-ipc-ports" -> {
-        return dataNodePorts(DataNode::getIpcPort);
+      case "ports" -> {
+        return ports(words[1]);
       }
       case "active-namenode" -> {
         return Integer.toString(active);
       }
-      case "write-client-conf" -> writeClientConf(words[1], words[2]);
+      case "write-client-conf" -> writeClientConf(List.of(words).subList(1, words.length));
       case "write-job" -> writeJob(words[1]);
       case "fs" -> shell(words[1], Arrays.copyOfRange(words, 2, words.length));
       case "flush" -> flush(words[1], words[2]);
+      case "close" -> openFiles.remove(words[1]).close();
+      case "replicas" -> { // the ports of the DataNodes that hold the last block of a file
+        var nodes = fs.getClient().getLocatedBlocks(words[1], 0).getLastLocatedBlock().getLocations();
+        return join(Stream.of(nodes), node -> node.getXferPort());
+      }
+      case "encryption-zone" -> makeZone(words[1], words.length > 2 ? words[2] : "shared");
+      case "token-file" -> writeTokens(words[1], words.length > 2 ? words[2] : "WRITABLE");
+      case "block-token-millis" -> cluster.getNamesystem(active).getBlockManager().getBlockTokenSecretManager()
+          .setTokenLifetime(Long.parseLong(words[1]));
+      case "hold-namespace-millis" -> holdNamespace(Long.parseLong(words[1]));
+      case "setting" -> { // what Hadoop makes of the site files that follow the name
+        Configuration read = new Configuration(false);
+        Stream.of(words).skip(2).forEach(file -> read.addResource(new Path(file)));
+        return read.getTrimmed(words[1], "");
+      }
       case "erasure-code" -> {
         fs.enableErasureCodingPolicy(ERASURE_CODE);
         fs.setErasureCodingPolicy(new Path(words[1]), ERASURE_CODE);
@@ -112,45 +132,87 @@ public final class Cluster {
         active = 1 - active;
         cluster.transitionToActive(active);
       }
-      case "stop-datanode" -> cluster.stopDataNode(Integer.parseInt(words[1]));
+      case "stop-datanode" -> stopped.put(words[1], cluster.stopDataNode(LOOPBACK + ":" + words[1])); // by its port
+      case "start-datanode" -> {
+        cluster.restartDataNode(stopped.remove(words[1]), true);
+        cluster.waitActive();
+      }
       default -> throw new IllegalArgumentException("unknown command");
     }
     return "";
   }
 
-  /** Starts a KDC, turns security on, and leaves a krb5.conf and a ticket cache for the user alice. */
-  private void startKdc(String port) throws Exception {
-    Properties properties = MiniKdc.createConf();
-    properties.setProperty(MiniKdc.KDC_BIND_ADDRESS, LOOPBACK);
-    properties.setProperty(MiniKdc.KDC_PORT, port);
-    MiniKdc kdc = new MiniKdc(properties, new File(dir, "kdc"));
-    kdc.start();
-    File keytab = new File(dir, "keytab");
-    kdc.createPrincipal(keytab, "hdfs/localhost", "HTTP/localhost", "alice");
-    Files.copy(kdc.getKrb5conf().toPath(), new File(clientDir, "krb5.conf").toPath());
-
-    KrbClient kinit = new KrbClient(kdc.getKrb5conf().getParentFile());
-    kinit.setKdcHost(LOOPBACK);
-    kinit.setKdcTcpPort(kdc.getPort());
-    kinit.setAllowUdp(false);
-    kinit.init();
-    kinit.storeTicket(kinit.requestTgt("alice@" + kdc.getRealm(), keytab), new File(clientDir, "tickets"));
-
+  private void secure(String keytab) {
     site.set("hadoop.security.authentication", "kerberos");
     site.set("hadoop.rpc.protection", "privacy");
     site.set("dfs.data.transfer.protection", "privacy");
     site.set("dfs.encrypt.data.transfer.cipher.suites", "AES/CTR/NoPadding");
+    site.set("hadoop.security.auth_to_local", "RULE:[1:$1] RULE:[2:$1]");
     for (String node : List.of("namenode", "datanode")) {
-      site.set("dfs." + node + ".kerberos.principal", "hdfs/localhost@" + kdc.getRealm());
-      conf.set("dfs." + node + ".keytab.file", keytab.getPath());
+      site.set("dfs." + node + ".kerberos.principal", "hdfs/_HOST@" + REALM);
+      conf.set("dfs." + node + ".keytab.file", keytab);
     }
-    conf.set("dfs.web.authentication.kerberos.principal", "HTTP/localhost@" + kdc.getRealm());
+    conf.set("dfs.web.authentication.kerberos.principal", "HTTP/localhost@" + REALM);
+    conf.set("hadoop.http.authentication.type", "kerberos");
+    conf.set("hadoop.http.authentication.kerberos.principal", "HTTP/localhost@" + REALM);
+    conf.set("hadoop.http.authentication.kerberos.keytab", keytab);
     conf.setBoolean("dfs.block.access.token.enable", true);
     conf.setBoolean("ignore.secure.ports.for.testing", true);
   }
 
+  /** Has the nodes serve HTTPS too, and leaves their certificate for clients. */
+  private void makeCertificate(String dataNodeHost) throws Exception {
+    String store = new File(dir, "keystore").getPath();
+    keytool(store, "-genkeypair", "-keyalg", "EC", "-dname", "CN=localhost",
+        "-ext", "SAN=dns:localhost,ip:" + LOOPBACK + ",ip:" + dataNodeHost);
+    keytool(store, "-exportcert", "-rfc", "-file", new File(clientDir, "certificate.pem").getPath());
+    write(new File(dir, "ssl-server.xml"), Map.of("ssl.server.keystore.location", store,
+        "ssl.server.keystore.password", PASSWORD, "ssl.server.keystore.keypassword", PASSWORD));
+    conf.set("dfs.http.policy", "HTTP_AND_HTTPS");
+    conf.set("dfs.namenode.https-address", LOOPBACK + ":0");
+    conf.set("dfs.datanode.https.address", LOOPBACK + ":0");
+  }
+
+  private static void keytool(String store, String... args) throws Exception {
+    Stream<String> start = Stream.of(System.getProperty("java.home") + "/bin/keytool", "-J-XX:TieredStopAtLevel=1",
+        "-keystore", store, "-storepass", PASSWORD);
+    if (new ProcessBuilder(Stream.concat(start, Stream.of(args)).toList()).start().waitFor() != 0) {
+      throw new IllegalStateException("keytool failed");
+    }
+  }
+
+  /** Starts a KMS that lets everyone use any key, except that alice may not use the one called "denied". */
+  private void startKeyServer(String keytab) throws Exception {
+    File home = Files.createDirectory(dir.toPath().resolve("kms")).toFile();
+    write(new File(home, "core-site.xml"), site.getPropsWithPrefix(""));
+    write(new File(home, "kms-site.xml"), Map.of(
+        "hadoop.kms.key.provider.uri", "jceks://file@" + new File(home, "keys"),
+        "hadoop.kms.authentication.type", keytab.isEmpty() ? "simple" : "kerberos",
+        "hadoop.kms.authentication.kerberos.keytab", keytab,
+        "hadoop.kms.authentication.kerberos.name.rules", "RULE:[1:$1] RULE:[2:$1]",
+        "hadoop.kms.proxyuser.hdfs.users", "*",
+        "hadoop.kms.proxyuser.hdfs.hosts", "*"));
+    write(new File(home, "kms-acls.xml"), Map.of(
+        "default.key.acl.MANAGEMENT", "*", "default.key.acl.GENERATE_EEK", "*",
+        "default.key.acl.DECRYPT_EEK", "*", "default.key.acl.READ", "*",
+        "key.acl.denied.ALL", "hdfs," + System.getProperty("user.name")));
+    MiniKMS kms = new MiniKMS.Builder().setKmsConfDir(home).build();
+    kms.start();
+    conf.set("hadoop.security.key.provider.path", "kms://http@localhost:" + kms.getKMSUrl().getPort() + "/kms");
+  }
+
+  private static void write(File file, Map<String, String> settings) throws Exception {
+    Configuration all = new Configuration(false);
+    settings.forEach(all::set);
+    try (OutputStream out = new FileOutputStream(file)) {
+      all.writeXml(out);
+    }
+  }
+
   private void startHdfs(String dataNodeHost) throws Exception {
     site.forEach(setting -> conf.set(setting.getKey(), setting.getValue()));
+    conf.set("dfs.datanode.kerberos.principal", "hdfs/localhost@" + REALM); // _HOST would be dataNodeHost
+    conf.setInt("dfs.ls.limit", 100);
     conf.setLong("dfs.blocksize", 1 << 20);
     conf.setInt("dfs.heartbeat.interval", 1);
     conf.setBoolean("dfs.namenode.redundancy.considerLoad", false);
@@ -160,8 +222,8 @@ public final class Cluster {
         .addNN(new MiniDFSNNTopology.NNConf("nn1")));
     cluster = new MiniDFSCluster.Builder(conf, new File(dir, "hdfs"))
         .nnTopology(topology)
-        .numDataNodes(3)
-        .hosts(new String[] {dataNodeHost, dataNodeHost, dataNodeHost})
+        .numDataNodes(4)
+        .hosts(new String[] {dataNodeHost, dataNodeHost, dataNodeHost, dataNodeHost})
         .build();
     cluster.transitionToActive(active);
     cluster.waitActive();
@@ -172,20 +234,66 @@ public final class Cluster {
     fs.setOwner(new Path("/user/alice"), "alice", null);
   }
 
-  private String dataNodePorts(ToIntFunction<DataNode> port) {
-    return cluster.getDataNodes().stream().map(node -> "" + port.applyAsInt(node)).collect(Collectors.joining(" "));
+  private String ports(String kind) {
+    Stream<NameNode> nameNodes = Stream.of(cluster.getNameNode(0), cluster.getNameNode(1));
+    Stream<DataNode> dataNodes = cluster.getDataNodes().stream();
+    return switch (kind) {
+      case "namenode" -> join(nameNodes, node -> node.getNameNodeAddress().getPort());
+      case "namenode-http" -> join(nameNodes, node -> node.getHttpAddress().getPort());
+      case "namenode-https" -> join(nameNodes, node -> node.getHttpsAddress().getPort());
+      case "datanode" -> join(dataNodes, DataNode::getXferPort);
+      case "datanode-ipc" -> join(dataNodes, DataNode::getIpcPort);
+      case "datanode-http" -> join(dataNodes, DataNode::getInfoPort);
+      case "datanode-https" -> join(dataNodes, DataNode::getInfoSecurePort);
+      default -> throw new IllegalArgumentException("unknown kind of port");
+    };
   }
 
-  private void writeClientConf(String firstNameNode, String secondNameNode) throws Exception {
+  private static <T> String join(Stream<T> nodes, ToIntFunction<T> port) {
+    return nodes.map(node -> "" + port.applyAsInt(node)).collect(Collectors.joining(" "));
+  }
+
+  /** Takes the addresses of both NameNodes for RPC, then for HTTP, then for HTTPS. */
+  private void writeClientConf(List<String> addresses) throws Exception {
     site.set("fs.defaultFS", "hdfs://" + nameservice);
     site.set("dfs.nameservices", nameservice);
     site.set("dfs.ha.namenodes." + nameservice, "nn0,nn1");
-    site.set("dfs.namenode.rpc-address." + nameservice + ".nn0", firstNameNode);
-    site.set("dfs.namenode.rpc-address." + nameservice + ".nn1", secondNameNode);
-    site.setBoolean("dfs.client.use.datanode.hostname", true);
-    try (OutputStream out = new FileOutputStream(new File(clientDir, "core-site.xml"))) {
-      site.writeXml(out);
+    for (int i = 0; i < addresses.size(); i++) {
+      String protocol = List.of("rpc", "http", "https").get(i / 2);
+      site.set("dfs.namenode." + protocol + "-address." + nameservice + ".nn" + i % 2, addresses.get(i));
     }
+    site.setBoolean("dfs.client.use.datanode.hostname", true);
+    write(new File(clientDir, "core-site.xml"), site.getPropsWithPrefix(""));
+  }
+
+  /** Makes an empty directory an encryption zone, with a key of 256 bits. */
+  private void makeZone(String path, String key) throws Exception {
+    KeyProvider keys = fs.getClient().getKeyProvider();
+    if (!keys.getKeys().contains(key)) {
+      keys.createKey(key, KeyProvider.options(conf).setBitLength(256));
+    }
+    fs.createEncryptionZone(new Path(path), key);
+  }
+
+  /** Writes the tokens that YARN would give a task of alice's, in the format WRITABLE or PROTOBUF. */
+  private void writeTokens(String file, String format) throws Exception {
+    Credentials tokens = new Credentials();
+    UserGroupInformation.loginUserFromKeytabAndReturnUGI("alice", new File(dir, "kdc/alice.keytab").getPath())
+        .doAs((PrivilegedExceptionAction<?>) () -> FileSystem.get(conf).addDelegationTokens("yarn", tokens));
+    tokens.writeTokenStorageFile(new Path("file", null, file), conf, Credentials.SerializedFormat.valueOf(format));
+  }
+
+  /** Makes the active NameNode slow, as a large delete does: for a while, calls that need the namespace must wait. */
+  private void holdNamespace(long millis) throws Exception {
+    var namespace = cluster.getNamesystem(active);
+    var isHeld = new CountDownLatch(1);
+    new Thread(() -> {
+      namespace.writeLock();
+      isHeld.countDown();
+      ThreadUtil.sleepAtLeastIgnoreInterrupts(millis);
+      namespace.writeUnlock();
+    }).start();
+    isHeld.await();
   }
 
   /** Writes a job's output to a local directory: three parts of over 5 MB, each with 100 log files, line by line. */
@@ -221,7 +329,7 @@ public final class Cluster {
     }
   }
 
-  /** Adds a local file's bytes to a file that is never closed, and makes them visible with hflush. */
+  /** Adds a local file's bytes to a file that stays open, and makes them visible with hflush. */
   private void flush(String path, String local) throws Exception {
     if (!openFiles.containsKey(path)) {
       openFiles.put(path, fs.create(new Path(path)));

@@ -70,6 +70,12 @@ func (c testCluster) aliceDir(t *testing.T, name string) string {
 	return hdfsHome + name
 }
 
+// portOf returns the port of a DataNode's proxy, which is also the DataNode's.
+func portOf(proxy *servers.Proxy) string {
+	_, port, _ := strings.Cut(proxy.Addr(), ":")
+	return port
+}
+
 func newHDFS(t *testing.T) storage.Store {
 	t.Helper()
 	store, err := hdfs.New("")
@@ -277,7 +283,7 @@ func testHDFSFaults(t *testing.T, c testCluster) {
 		}
 		require.NoError(t, compareRange(file, want, 100_000, 16<<20))
 		serving := slices.IndexFunc(c.DataNodes, func(p *servers.Proxy) bool { return p.TakeTraffic().Bytes > 4<<20 })
-		c.do(t, "stop-datanode", strconv.Itoa(serving))
+		c.do(t, "stop-datanode", portOf(c.DataNodes[serving]))
 		require.NoError(t, compareRange(file, want, 100_000+16<<20, len(want)))
 	})
 }

@@ -10,9 +10,9 @@ import (
 	"os/exec"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
 	"sync"
+	"time"
 )
 
 // Nameservice is the name of a cluster, and the authority of its fs.defaultFS.
@@ -31,60 +31,77 @@ const (
 	Kerberos Security = "kerberos" // with a KDC, and encrypted traffic to NameNodes and DataNodes
 )
 
-// HDFS is a Hadoop MiniDFSCluster: two NameNodes, of which the first starts active, and three DataNodes.
+// HDFS is a Hadoop MiniDFSCluster: two NameNodes, of which the first starts active, four DataNodes and a key server.
 // Blocks hold 1 MiB and have three replicas. Clients that use Settings reach every node through a Proxy.
 type HDFS struct {
-	NameNodes []*Proxy
-	DataNodes []*Proxy
+	NameNodes, DataNodes       []*Proxy
+	WebNameNodes, WebDataNodes []*Proxy // WebHDFS
+	TLSNameNodes, TLSDataNodes []*Proxy // WebHDFS over TLS, with Certificate
+	DataNodeCalls              []*Proxy // the DataNodes' IPC ports
+	KDC                        *KDC     // nil without Kerberos
 
-	dataNodeCalls []*Proxy // the DataNodes' IPC ports
-	dir           string
-	process       *exec.Cmd
+	dir     string
+	process *exec.Cmd
 
 	mu       sync.Mutex
 	commands io.Writer
 	replies  *bufio.Reader
 }
 
-// StartHDFS starts a cluster that keeps its files in dir. Project is the path of scripts/cluster.
-func StartHDFS(project, dir string, security Security) (*HDFS, error) {
-	classPath, err := resolveClassPath(project, dir)
-	if err != nil {
-		return nil, err
-	}
-	kdc, err := freeAddress()
-	if err != nil {
-		return nil, err
-	}
-	log, err := os.Create(filepath.Join(dir, "cluster.log"))
-	if err != nil {
-		return nil, err
-	}
-	defer log.Close()
-
+// StartHDFS starts a cluster that keeps its files in dir. Project is the path of scripts/cluster. Each of site is a
+// NAME=VALUE that servers and clients share.
+func StartHDFS(project, dir string, security Security, site ...string) (*HDFS, error) {
 	h := &HDFS{dir: dir}
-	h.process = command("java", "-Xmx512m", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1",
-		"-Djava.net.preferIPv4Stack=true", "--add-opens=java.base/java.lang=ALL-UNNAMED",
-		"--add-opens=java.security.jgss/sun.security.krb5=ALL-UNNAMED", "-cp", classPath,
-		filepath.Join(project, "Cluster.java"), dir, Nameservice, dataNodeHost, string(security), strconv.Itoa(kdc.Port))
-	h.process.Stderr = log
-	if h.commands, err = h.process.StdinPipe(); err != nil {
-		return nil, err
-	}
-	replies, err := h.process.StdoutPipe()
-	if err != nil {
-		return nil, err
-	}
-	h.replies = bufio.NewReader(replies)
-	if err := h.process.Start(); err != nil {
-		return nil, err
-	}
-	if err := h.connect(); err != nil {
+	if err := h.start(project, security, site); err != nil {
 		h.Close()
-		output, _ := os.ReadFile(log.Name())
+		output, _ := os.ReadFile(filepath.Join(dir, "cluster.log"))
 		return nil, fmt.Errorf("start HDFS: %w\n%s", err, output)
 	}
 	return h, nil
+}
+
+func (h *HDFS) start(project string, security Security, site []string) error {
+	classPath, err := resolveClassPath(project, h.dir)
+	if err != nil {
+		return err
+	}
+	if err := os.Mkdir(h.ConfDir(), 0o755); err != nil {
+		return err
+	}
+	keytab := ""
+	if security == Kerberos {
+		if h.KDC, err = StartKDC(filepath.Join(h.dir, "kdc")); err != nil {
+			return err
+		}
+		if err := h.KDC.Kinit("alice", "FILE:"+h.TicketCache(), 10*time.Hour); err != nil {
+			return err
+		}
+		keytab = h.KDC.Keytab("hdfs")
+	}
+	log, err := os.Create(filepath.Join(h.dir, "cluster.log"))
+	if err != nil {
+		return err
+	}
+	defer log.Close()
+
+	h.process = command("java", append([]string{"-Xmx512m", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1",
+		"-Djava.net.preferIPv4Stack=true", "-Djava.security.krb5.conf=" + h.krb5Conf(),
+		"--add-opens=java.base/java.lang=ALL-UNNAMED", "--add-opens=java.security.jgss/sun.security.krb5=ALL-UNNAMED",
+		"-cp", h.dir + ":" + classPath, filepath.Join(project, "Cluster.java"), h.dir, Nameservice, dataNodeHost, keytab,
+	}, site...)...)
+	h.process.Stderr = log
+	if h.commands, err = h.process.StdinPipe(); err != nil {
+		return err
+	}
+	replies, err := h.process.StdoutPipe()
+	if err != nil {
+		return err
+	}
+	h.replies = bufio.NewReader(replies)
+	if err := h.process.Start(); err != nil {
+		return err
+	}
+	return h.connect()
 }
 
 func resolveClassPath(project, dir string) (string, error) {
@@ -99,27 +116,39 @@ func resolveClassPath(project, dir string) (string, error) {
 
 // connect puts a proxy before each node, and has the cluster write a client configuration that names the proxies.
 func (h *HDFS) connect() (err error) {
-	samePort := func(port string) string { return net.JoinHostPort(dataNodeHost, port) }
-	if h.NameNodes, err = h.startProxies("namenode-ports", func(string) string { return anyPort }); err != nil {
-		return err
+	for kind, proxies := range h.proxies() {
+		if *proxies, err = h.startProxies(kind); err != nil {
+			return err
+		}
 	}
-	if h.DataNodes, err = h.startProxies("datanode-ports", samePort); err != nil {
-		return err
+	words := []string{"write-client-conf"}
+	for _, proxy := range slices.Concat(h.NameNodes, h.WebNameNodes, h.TLSNameNodes) {
+		words = append(words, proxy.Addr())
 	}
-	if h.dataNodeCalls, err = h.startProxies("datanode-ipc-ports", samePort); err != nil {
-		return err
-	}
-	_, err = h.Do("write-client-conf", h.NameNodes[0].Addr(), h.NameNodes[1].Addr())
+	_, err = h.Do(words...)
 	return err
 }
 
-func (h *HDFS) startProxies(portsCommand string, address func(port string) string) (proxies []*Proxy, _ error) {
-	ports, err := h.Do(portsCommand)
+// proxies maps the kinds of port that Cluster.java knows to their proxies.
+func (h *HDFS) proxies() map[string]*[]*Proxy {
+	return map[string]*[]*Proxy{
+		"namenode": &h.NameNodes, "namenode-http": &h.WebNameNodes, "namenode-https": &h.TLSNameNodes,
+		"datanode": &h.DataNodes, "datanode-http": &h.WebDataNodes, "datanode-https": &h.TLSDataNodes,
+		"datanode-ipc": &h.DataNodeCalls,
+	}
+}
+
+func (h *HDFS) startProxies(kind string) (proxies []*Proxy, _ error) {
+	ports, err := h.Do("ports", kind)
 	if err != nil {
 		return nil, err
 	}
 	for port := range strings.FieldsSeq(ports) {
-		proxy, err := startProxy(address(port), net.JoinHostPort("127.0.0.1", port))
+		address := anyPort
+		if strings.HasPrefix(kind, "datanode") {
+			address = net.JoinHostPort(dataNodeHost, port)
+		}
+		proxy, err := startProxy(address, net.JoinHostPort("127.0.0.1", port))
 		if err != nil {
 			return proxies, err
 		}
@@ -131,12 +160,20 @@ func (h *HDFS) startProxies(portsCommand string, address func(port string) strin
 // Settings returns the environment variables, for Isolate, that make a client the user "alice" of this cluster.
 func (h *HDFS) Settings() []string {
 	return []string{
-		"HADOOP_CONF_DIR=" + filepath.Join(h.dir, "conf"),
+		"HADOOP_CONF_DIR=" + h.ConfDir(),
 		"HADOOP_USER_NAME=alice",
-		"KRB5_CONFIG=" + filepath.Join(h.dir, "conf", "krb5.conf"),
+		"KRB5_CONFIG=" + h.krb5Conf(),
 		"KRB5CCNAME=FILE:" + h.TicketCache(),
 	}
 }
+
+func (h *HDFS) krb5Conf() string { return filepath.Join(h.dir, "kdc", "krb5.conf") }
+
+// ConfDir returns the directory that holds the clients' core-site.xml.
+func (h *HDFS) ConfDir() string { return filepath.Join(h.dir, "conf") }
+
+// Certificate returns the path of the PEM file that clients must trust to use TLS.
+func (h *HDFS) Certificate() string { return filepath.Join(h.ConfDir(), "certificate.pem") }
 
 // TicketCache returns the path of the file that holds alice's ticket in a Kerberos cluster.
 func (h *HDFS) TicketCache() string { return filepath.Join(h.dir, "conf", "tickets") }
@@ -161,8 +198,15 @@ func (h *HDFS) Do(words ...string) (string, error) {
 
 // Close stops the cluster and its proxies.
 func (h *HDFS) Close() {
-	for _, proxy := range slices.Concat(h.NameNodes, h.DataNodes, h.dataNodeCalls) {
-		proxy.Close()
+	for _, proxies := range h.proxies() {
+		for _, proxy := range *proxies {
+			proxy.Close()
+		}
 	}
-	kill(h.process)
+	if h.process != nil && h.process.Process != nil {
+		kill(h.process)
+	}
+	if h.KDC != nil {
+		h.KDC.Close()
+	}
 }

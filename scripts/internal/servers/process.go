@@ -1,6 +1,7 @@
 // Package servers starts real HDFS and S3 servers on loopback, for the interop tests and the benchmark.
 //
 // StartS3 needs rclone 1.65 or later on PATH. StartHDFS needs mvn and a JDK 17, and fetches Hadoop through Maven.
+// With Kerberos it also needs Debian's krb5-kdc, krb5-admin-server and krb5-user.
 package servers
 
 import (

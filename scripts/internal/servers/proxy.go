@@ -1,6 +1,7 @@
 package servers
 
 import (
+	"bytes"
 	"errors"
 	"io"
 	"net"
@@ -21,6 +22,7 @@ type Proxy struct {
 	mu       sync.Mutex
 	resumed  *sync.Cond
 	isSilent bool
+	trace    *bytes.Buffer // nil unless a trace is running
 }
 
 // Traffic is what has passed through a Proxy.
@@ -73,6 +75,28 @@ func (p *Proxy) TakeTraffic() Traffic {
 	return Traffic{Requests: p.requests.Swap(0), Bytes: p.bytes.Swap(0)}
 }
 
+// Trace starts to record what passes in either direction. The function that it returns stops, and gives the bytes.
+func (p *Proxy) Trace() (stop func() []byte) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	trace := new(bytes.Buffer)
+	p.trace = trace
+	return func() []byte {
+		p.mu.Lock()
+		defer p.mu.Unlock()
+		p.trace = nil
+		return trace.Bytes()
+	}
+}
+
+func (p *Proxy) record(piece []byte) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.trace != nil {
+		p.trace.Write(piece)
+	}
+}
+
 // Close stops accepting connections. Open ones last until either side ends them.
 func (p *Proxy) Close() {
 	_ = p.listener.Close()
@@ -113,6 +137,7 @@ func (p *Proxy) forward(to io.Writer, from io.Reader, observe func(n int)) {
 			return
 		}
 		observe(n)
+		p.record(buffer[:n])
 		if _, err := to.Write(buffer[:n]); err != nil {
 			return
 		}
