@@ -10,6 +10,7 @@ import (
 	"seqfs/internal/storage"
 	"seqfs/internal/storage/hdfs"
 	"seqfs/internal/storage/s3"
+	"seqfs/internal/storage/webhdfs"
 )
 
 // urlPattern splits scheme://authority/path. As in Hadoop, the path is taken as written: "%", "?" and "#" are plain.
@@ -17,6 +18,9 @@ var urlPattern = regexp.MustCompile(`(?s)^([A-Za-z][A-Za-z0-9+.-]*)://([^/]*)(.*
 
 // hostPattern matches a bucket, a nameservice, or a host with or without a port. It does not match key:secret@bucket.
 var hostPattern = regexp.MustCompile(`^([\w.-]*|\[[[:xdigit:]:.]+\])(:\d{1,5})?$`)
+
+// secretPattern matches a query that holds a token. It would be taken for a part of the name, and so be printed.
+var secretPattern = regexp.MustCompile(`(?i)\?(.*&)?(delegation|signature|x-amz-signature|x-amz-security-token)=`)
 
 // Options are the wishes that a URL cannot carry. The zero value is the default.
 type Options struct {
@@ -33,6 +37,9 @@ func Store(arg string, options Options) (storage.Store, string, error) {
 	match := urlPattern.FindStringSubmatch(arg)
 	if match == nil {
 		return storage.Local, arg, nil
+	}
+	if secretPattern.MatchString(arg) {
+		return nil, "", errors.New("a URL cannot carry a token: use HADOOP_TOKEN_FILE_LOCATION or the AWS settings")
 	}
 	store, err := openStore(strings.ToLower(match[1]), match[2], options)
 	return store, "/" + strings.TrimPrefix(match[3], "/"), err
@@ -51,11 +58,16 @@ func openStore(scheme, authority string, options Options) (storage.Store, error)
 			return nil, errors.New("write hdfs://NAMESERVICE/path, hdfs://HOST:PORT/path or hdfs:///path")
 		}
 		return hdfs.New(authority)
+	case "webhdfs", "swebhdfs":
+		if !hostPattern.MatchString(authority) {
+			return nil, fmt.Errorf("write %s://NAMESERVICE/path or %[1]s://HOST:PORT/path", scheme)
+		}
+		return webhdfs.New(scheme, authority)
 	case "s3", "s3a":
 		if authority == "" || strings.ContainsAny(authority, ":@") {
 			return nil, fmt.Errorf("write %s://BUCKET/path, and give keys in the environment or an AWS profile", scheme)
 		}
 		return s3.New(authority, options.S3)
 	}
-	return nil, fmt.Errorf("%s:// is not supported: give a local path, or an hdfs://, s3:// or s3a:// URL", scheme)
+	return nil, fmt.Errorf("%s:// is not supported: give a local path, or an hdfs://, webhdfs:// or s3:// URL", scheme)
 }

@@ -27,12 +27,15 @@ func TestLocateKeepsLocalPathsAsWritten(t *testing.T) {
 
 func TestLocateRefusesBadURLsWithoutQuotingSecrets(t *testing.T) {
 	for arg, want := range map[string]string{
-		"gs://bucket/a":               "gs:// is not supported",
-		"file://host/a":               "cannot name a host",
-		"s3:///a":                     "s3://BUCKET/path",
-		"s3a://key:hush@bucket/a":     "s3a://BUCKET/path",
-		"s3a://key:hush/hush@bucket":  "s3a://BUCKET/path",
-		"hdfs://user:hush@namenode/a": "hdfs://HOST:PORT/path",
+		"gs://bucket/a":                          "gs:// is not supported",
+		"file://host/a":                          "cannot name a host",
+		"s3:///a":                                "s3://BUCKET/path",
+		"s3a://key:hush@bucket/a":                "s3a://BUCKET/path",
+		"s3a://key:hush/hush@bucket":             "s3a://BUCKET/path",
+		"swebhdfs://user:hush@gateway/a":         "swebhdfs://HOST:PORT/path",
+		"webhdfs://nn/a?op=OPEN&delegation=hush": "cannot carry a token",
+		"s3://bucket/a?X-Amz-Signature=hush":     "cannot carry a token",
+		"hdfs://user:hush@namenode/a":            "hdfs://HOST:PORT/path",
 	} {
 		_, _, err := Store(arg, Options{})
 		require.ErrorContains(t, err, want, arg)

@@ -29,6 +29,9 @@ var Upload = Limits{Stall: time.Minute, Patience: 2 * time.Minute, Deadline: tim
 // Permanent marks an error that another attempt would only repeat.
 func Permanent(err error) error { return backoff.Permanent(err) }
 
+// IsPermanent reports whether Permanent has marked err.
+func IsPermanent(err error) bool { return errors.As(err, new(*backoff.PermanentError)) }
+
 // Do calls attempt until it succeeds, fails for good or meets a limit. Its error is that of Failure.
 func (l Limits) Do(ctx context.Context, op, url string, attempt func(context.Context) error) error {
 	ctx, cancel := context.WithTimeout(ctx, l.Deadline)
