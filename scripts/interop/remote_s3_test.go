@@ -3,10 +3,13 @@
 package interop
 
 import (
+	"bytes"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
 	"syscall"
 	"testing"
 
@@ -49,6 +52,8 @@ func testS3(t *testing.T, job string) {
 		_, err = store.Stat("/odd")
 		require.ErrorIs(t, err, fs.ErrNotExist)
 	})
+
+	t.Run("outputs", func(t *testing.T) { testS3Outputs(t, server) })
 
 	t.Run("a job mounts as its local copy", func(t *testing.T) {
 		requireMountsAsLocal(t, "s3a://"+servers.Bucket+"/job/", job)
@@ -99,4 +104,55 @@ func testS3(t *testing.T, job string) {
 		require.Contains(t, result.Stderr, "SignatureDoesNotMatch")
 		require.NotContains(t, result.Stderr, "dummy-wrong-key")
 	})
+}
+
+func testS3Outputs(t *testing.T, server *servers.S3) {
+	const root = "s3://" + servers.Bucket + "/written/"
+	requireSameObject := func(local, key string) {
+		want, err := os.ReadFile(local)
+		require.NoError(t, err)
+		got, err := server.Get("written/" + key)
+		require.NoError(t, err)
+		require.True(t, bytes.Equal(want, got), key)
+	}
+	store, err := s3.New(servers.Bucket, s3.Options{}, config.WithHTTPClient(servers.LoopbackClient()))
+	require.NoError(t, err)
+	for _, size := range []int{0, 100, 17 << 20} {
+		local, data := noiseFile(t, size)
+		out, err := store.Create("/written/a+b %41?#é", storage.CreateOptions{Replace: true})
+		require.NoError(t, err)
+		_, err = out.Write(data)
+		require.NoError(t, err)
+		require.NoError(t, out.Commit())
+		requireSameObject(local, "a+b %41?#é")
+	}
+
+	table := filepath.Join(t.TempDir(), "table.tsv")
+	require.NoError(t, os.WriteFile(table, []byte("b\t2\na\t1\n"), 0o644))
+	args := []string{"import", table, root + "map", "--key", "1:text", "--value", "2:int", "--mapfile", "--no-header"}
+	runSeqfs(t, args...)
+	require.Contains(t, seqtest.Run(t, args...).Stderr, "--force")
+	runSeqfs(t, append(args, "--force")...)
+	require.Equal(t, "a\t1\nb\t2\n", runSeqfs(t, "text", root+"map"))
+
+	// A signal finds an upload with parts on the server.
+	pack := seqtest.Command(t, "import", "-", root+"never.seq", "--key", "1:text", "--value", "2:text",
+		"--compression", "none", "--no-header")
+	input, err := pack.StdinPipe()
+	require.NoError(t, err)
+	require.NoError(t, pack.Start())
+	defer func() { _ = pack.Process.Kill() }() // fails if it has ended
+	for uploads := 0; uploads == 0; {
+		_, err = io.WriteString(input, strings.Repeat("key\t"+strings.Repeat("v", 1000)+"\n", 1000))
+		require.NoError(t, err)
+		uploads, err = server.Uploads()
+		require.NoError(t, err)
+	}
+	require.NoError(t, pack.Process.Signal(syscall.SIGTERM))
+	require.ErrorContains(t, pack.Wait(), "terminated")
+	uploads, err := server.Uploads()
+	require.NoError(t, err)
+	require.Zero(t, uploads)
+	_, err = store.Stat("/written/never.seq")
+	require.ErrorIs(t, err, fs.ErrNotExist)
 }

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"fmt"
+	"io"
 	"io/fs"
 	"net"
 	"os"
@@ -93,6 +94,26 @@ func (s *S3) Put(key string, data []byte) error {
 	_, err := s.client.PutObject(context.Background(),
 		&s3.PutObjectInput{Bucket: aws.String(Bucket), Key: &key, Body: bytes.NewReader(data)})
 	return err
+}
+
+// Get returns an object.
+func (s *S3) Get(key string) ([]byte, error) {
+	object, err := s.client.GetObject(context.Background(), &s3.GetObjectInput{Bucket: aws.String(Bucket), Key: &key})
+	if err != nil {
+		return nil, err
+	}
+	defer object.Body.Close()
+	return io.ReadAll(object.Body)
+}
+
+// Uploads counts the multipart uploads that are neither complete nor aborted.
+func (s *S3) Uploads() (int, error) {
+	list, err := s.client.ListMultipartUploads(context.Background(),
+		&s3.ListMultipartUploadsInput{Bucket: aws.String(Bucket)})
+	if err != nil {
+		return 0, err
+	}
+	return len(list.Uploads), nil
 }
 
 // Upload copies a local file to key, or a local directory to the objects below key. It returns the copy's URL.
