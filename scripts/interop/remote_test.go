@@ -158,5 +158,6 @@ func TestRemote(t *testing.T) {
 	job := filepath.Join(t.TempDir(), "job")
 	cluster.do(t, "write-job", job)
 	t.Run("HDFS", func(t *testing.T) { testHDFS(t, cluster, job) })
+	t.Run("WebHDFS", func(t *testing.T) { testWebHDFS(t, cluster, job) })
 	t.Run("S3", func(t *testing.T) { testS3(t, job) })
 }
