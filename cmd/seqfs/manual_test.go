@@ -2,6 +2,7 @@ package main
 
 import (
 	"os"
+	"os/exec"
 	"path/filepath"
 	"regexp"
 	"strings"
@@ -23,12 +24,17 @@ func TestTheManualIsTrue(t *testing.T) {
 	if os.Getenv("GOCACHE") == "" {
 		t.Setenv("GOCACHE", filepath.Join(cache, "go-build"))
 	}
-	for _, page := range []string{"README.md", "docs/recipes.md", "docs/bad-days.md"} {
+	for _, page := range []string{"README.md", "docs/values.md", "docs/recipes.md", "docs/bad-days.md"} {
 		text, err := os.ReadFile(filepath.Join(seqtest.Root(), page))
 		require.NoError(t, err)
 		blocks := consoleBlock.FindAllStringSubmatch(string(text), -1)
 		require.NotEmpty(t, blocks, page)
 		for _, block := range blocks {
+			if _, err := exec.LookPath("duckdb"); err != nil && os.Getenv("CI") != "true" &&
+				strings.Contains(block[1], "$ duckdb") {
+				t.Logf("%s: an example is passed over, as duckdb is not installed", page)
+				continue
+			}
 			script, want := "exec 2>&1; set +e\n", ""
 			for line := range strings.Lines(strings.ReplaceAll(block[1], "/tmp/", t.TempDir()+"/")) {
 				if command, ok := strings.CutPrefix(line, "$ "); ok {

@@ -4,48 +4,46 @@ import (
 	"cmp"
 	"errors"
 	"math"
+	"os"
 	"strings"
 
 	"github.com/spf13/cobra"
 
-	"seqfs/index/layout"
+	"seqfs/internal/text"
 	"seqfs/seqfile"
-	"seqfs/seqfile/writable"
 )
 
 // A textJob is one run of text.
 type textJob struct {
-	source sourceFlags
-	layout layout.Options
-	format writable.Format
+	source  sourceFlags
+	printer text.Printer
 }
 
 func newTextCommand() *cobra.Command {
-	job := textJob{layout: layout.Options{Kind: layout.Records}, format: writable.Java}
+	job := textJob{printer: text.Printer{Unknown: noteUnknownClasses}}
 	cmd := &cobra.Command{
 		Use:   "text SOURCE...",
 		Short: "Print every record, as 'hadoop fs -text' does",
 		Long: `Print the key, a TAB and the value of every record, as 'hadoop fs -text' does. No index is built.
-BytesWritable and unknown classes print as hex, unless --raw or a schema is given.`,
-		Example: `  seqfs text part-r-00000
-  seqfs text --raw flume/ | grep ERROR
-  seqfs text --json table.seq | jq .value`,
+BytesWritable and unknown classes print as hex, unless --raw or a schema is given. A SOURCE of - is standard input.`,
+		Example: `  seqfs text --raw flume/ | grep ERROR
+  hadoop fs -cat 'gs://bucket/table/*' | seqfs text --json - | jq .value`,
 		Args: arguments(1, math.MaxInt),
 	}
 	flags := cmd.Flags()
 	flags.SortFlags = false
 	raw := flags.Bool("raw", false, "print bytes as the tree does, not as hex")
 	json := flags.Bool("json", false, "print JSON Lines with part, offset, key and value")
-	addSchemaFlags(flags, &job.layout)
+	addValueFlags(flags, &job.printer.Values)
 	addSourceFlags(flags, &job.source)
 	cmd.RunE = func(_ *cobra.Command, args []string) error {
 		switch {
 		case *raw && *json:
 			return errors.New("give --raw or --json, not both")
 		case *raw:
-			job.format = writable.Raw
+			job.printer.Format = text.Raw
 		case *json:
-			job.format = writable.JSON
+			job.printer.Format = text.JSON
 		}
 		return job.run(args)
 	}
@@ -53,18 +51,32 @@ BytesWritable and unknown classes print as hex, unless --raw or a schema is give
 }
 
 func (j *textJob) run(args []string) error {
-	if err := j.layout.Check(); err != nil {
+	if err := j.printer.Values.Check(); err != nil {
 		return err
 	}
-	for _, arg := range args {
-		if err := printing(func(out stdout) error { return j.printSource(arg, out) }); err != nil {
-			return err
+	return printing(func(out stdout) error {
+		j.printer.Out = out
+		for _, arg := range args {
+			if err := cmp.Or(j.printSource(arg), out.Flush()); err != nil {
+				return err
+			}
 		}
+		return nil
+	})
+}
+
+// salvage returns what is told of damage that is passed over, or nil if damage ends the run.
+func (j *textJob) salvage() func(seqfile.Loss) {
+	if j.source.Salvage {
+		return noteLoss
 	}
 	return nil
 }
 
-func (j *textJob) printSource(arg string, out stdout) error {
+func (j *textJob) printSource(arg string) error {
+	if arg == "-" {
+		return j.printer.Pipe(arg, os.Stdin, j.salvage())
+	}
 	src, err := listSource(arg, j.source)
 	if err != nil {
 		return err
@@ -90,31 +102,5 @@ func (j *textJob) printSource(arg string, out stdout) error {
 			break
 		}
 	}
-	return cmp.Or(j.printFiles(files, out), damage)
-}
-
-func (j *textJob) printFiles(files []*seqfile.File, out stdout) error {
-	var options seqfile.ScanOptions
-	if j.source.Salvage {
-		options.Salvage = noteLoss
-	}
-	var file *seqfile.File
-	var printed int64 // records of file
-	for p, err := range seqfile.Scan(files, options, j.startPrintout, (*printout).Release) {
-		if err != nil {
-			return err
-		}
-		if p.file != file {
-			file, printed = p.file, 0
-		}
-		err := p.writeTo(out)
-		if misfit, ok := errors.AsType[*layout.RecordError](err); ok {
-			misfit.Record += printed
-		}
-		printed += int64(p.records)
-		if p.Release(); err != nil {
-			return err
-		}
-	}
-	return nil
+	return cmp.Or(j.printer.Files(files, seqfile.ScanOptions{Salvage: j.salvage()}), damage)
 }

@@ -4,7 +4,6 @@ import (
 	"bufio"
 	"bytes"
 	"compress/gzip"
-	"encoding/base64"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -14,6 +13,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"unicode/utf8"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -149,6 +149,7 @@ func TestTextNamesTheRecordThatMisfits(t *testing.T) {
 		assert.Regexp(t, `records.seq: record 20001 \(offset \d+\): value: field "y"`, result.Stderr)
 	}
 	assert.Equal(t, strings.Repeat("(null)\t1\t2\n", 20_000), seqtest.Run(t, "text", archive).Stdout)
+	assert.Equal(t, strings.Repeat("1\t2\n", 20_000), seqtest.Run(t, "text", "--raw", archive).Stdout)
 }
 
 func TestTextRaw(t *testing.T) {
@@ -160,21 +161,6 @@ func TestTextRaw(t *testing.T) {
 	for name, content := range seqtest.ReadTarGz(t, seqtest.Sample(t, "files/sources.tar.gz")) {
 		assert.Contains(t, files, filepath.Base(name)+"\t"+content+"\n")
 	}
-}
-
-// jsonBytes is a string, or an object that holds base64.
-type jsonBytes []byte
-
-func (b *jsonBytes) UnmarshalJSON(text []byte) (err error) {
-	var value any
-	err = json.Unmarshal(text, &value)
-	switch value := value.(type) {
-	case string:
-		*b = []byte(value)
-	case map[string]any:
-		*b, err = base64.StdEncoding.DecodeString(value["base64"].(string))
-	}
-	return err
 }
 
 func TestTextOfLargeAndOddValues(t *testing.T) {
@@ -197,14 +183,16 @@ func TestTextOfLargeAndOddValues(t *testing.T) {
 		require.Len(t, lines, len(values))
 		for i, line := range lines {
 			var got struct {
-				Part       string
-				Offset     int
-				Key, Value jsonBytes
+				Part, Key, Value string
+				Offset           int
+				KeyBase64        []byte `json:"key_base64"`
+				ValueBase64      []byte `json:"value_base64"`
 			}
 			require.NoError(t, json.Unmarshal([]byte(line), &got))
 			assert.Equal(t, archive, got.Part)
-			assert.Equal(t, jsonBytes{0x7e + byte(i)}, got.Key)
-			assert.True(t, bytes.Equal(values[i], got.Value), "value %d", i)
+			assert.Equal(t, []byte{0x7e + byte(i)}, append(got.KeyBase64, got.Key...))
+			assert.True(t, bytes.Equal(values[i], append(got.ValueBase64, got.Value...)), "value %d", i)
+			assert.Equal(t, utf8.Valid(values[i]), got.ValueBase64 == nil)
 			if compression == seqfile.None {
 				assert.Equal(t, string(records[2*i]), stored[got.Offset+8:][:2], "the key follows the record's two sizes")
 			} else {

@@ -1,8 +1,13 @@
 package main
 
 import (
+	"fmt"
+	"sync"
+
 	"github.com/spf13/pflag"
 
+	"seqfs/index/layout"
+	"seqfs/seqfile"
 	"seqfs/seqfile/writable"
 )
 
@@ -12,4 +17,29 @@ func addValueFlags(flags *pflag.FlagSet, options *writable.Options) {
 	flags.StringArrayVar(&options.ValueSchemas, "value-schema", nil, "decode values by `[CLASS=]SCHEMA`: name:type,...")
 	flags.StringVar(&options.HiveColumns, "hive-columns", "", "decode values as Hive rows of `COLUMNS`: name:type,...")
 	flags.StringVar(&options.ValueField, "value-field", "", "show only the field `NAME` of each value")
+}
+
+var notedClasses sync.Map
+
+// noteUnknownClasses says, once for each class, that keys or values show as bytes.
+func noteUnknownClasses(key, value *writable.Type) {
+	note := func(role string, t *writable.Type) {
+		if !t.Unknown() {
+			return
+		}
+		if _, noted := notedClasses.LoadOrStore(role+t.Class(), true); !noted {
+			notef("%ss of the unknown class %s show as bytes; --%s-schema decodes them", role, quote(t.Class()), role)
+		}
+	}
+	note("key", key)
+	note("value", value)
+}
+
+// layoutOf gives the types of a file's keys and values: the schemas in options, else in its header, else its classes.
+func layoutOf(f *seqfile.File, options layout.Options) (*layout.Layout, error) {
+	l, err := layout.New(layout.SpecFor(&f.Header, options))
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", f.Name, err)
+	}
+	return l, nil
 }

@@ -21,18 +21,17 @@ type column struct {
 // parseColumns reads "column:type,...". With custom set, the columns are the fields of one class, and otherwise each is
 // a built-in Writable.
 func parseColumns(spec string, custom bool) ([]column, error) {
-	if _, err := writable.ParseSchema(spec); err != nil {
+	fields, err := writable.ParseColumns(spec)
+	if err != nil {
 		return nil, err
 	}
 	var columns []column
-	for item := range strings.SplitSeq(spec, ",") {
-		colon := strings.LastIndexByte(item, ':')
-		c := column{name: strings.TrimSpace(item[:colon]), typeName: strings.ToLower(strings.TrimSpace(item[colon+1:]))}
-		var err error
+	for _, field := range fields {
+		c := column{name: field.Name, typeName: field.Type}
 		if custom {
-			c.encoding, err = writable.ParseSchema(item)
+			c.encoding, err = writable.ParseSchema("cell:" + field.Type)
 		} else {
-			c.encoding, err = writable.ForName(c.typeName)
+			c.encoding, err = writable.ForName(field.Type)
 		}
 		if err != nil {
 			return nil, err

@@ -3,16 +3,15 @@ package writable
 import (
 	"bytes"
 	"errors"
-	"fmt"
+	"iter"
 	"strings"
+
+	"seqfs/seqfile/writable/value"
 )
 
-// maxDepth bounds the nesting of containers, and with it the stack. A deeper value is shown as an opaque one.
-const maxDepth = 100
-
-// errUndecodable marks a container that may well be intact. Its members carry no lengths, so one of an unknown class
+// errUnknownMember marks a container that may well be intact. Its members carry no lengths, so one of an unknown class
 // cannot be skipped and makes the whole container opaque.
-var errUndecodable = errors.New("undecodable container")
+var errUnknownMember = errors.New("it holds an unknown class")
 
 // mapClasses are the classes that a MapWritable names by a fixed id, from firstMapClass up.
 var mapClasses = [...]string{
@@ -28,147 +27,101 @@ var primitives = map[string]form{
 	"int": formInt, "long": formLong, "float": formFloat, "double": formDouble,
 }
 
-// A walker prints a container as it consumes it. After its first error it consumes nothing more.
-type walker struct {
-	in, out []byte
-	depth   int
-	guessed bool // an ObjectWritable was met
-	err     error
-}
-
-func (f form) appendContainer(dst, serialized []byte) ([]byte, error) {
-	w := walker{in: serialized, out: dst}
-	w.value(f)
-	if len(w.in) > 0 {
-		w.fail(fmt.Errorf("%d bytes are left over", len(w.in)))
-	}
-	if w.err != nil && w.guessed {
-		// The form of an object depends on Java classes that we cannot inspect, so no failure proves damage.
-		w.err = errUndecodable
-	}
-	if w.err != nil {
-		return dst, w.err
-	}
-	return w.out, nil
-}
-
-func (w *walker) fail(err error) {
-	if w.err == nil {
-		w.err = err
+// decodeWhole decodes a key or value that is one of Hadoop's containers, as opaque bytes unless it fits or is damaged.
+func (f form) decodeWhole(r *reader) {
+	in := r.in
+	f.decodeAny(r)
+	r.end()
+	// The form of an object depends on Java classes that we cannot inspect, so there no failure proves damage.
+	if r.err != nil && (r.guessed || errors.Is(r.err, errUnknownMember) || errors.Is(r.err, errLimit)) {
+		r.reset(in)
+		r.scalar(formOpaque)
 	}
 }
 
-func (w *walker) print(s string) { w.out = append(w.out, s...) }
-
-// take consumes a scalar and returns its body.
-func (w *walker) take(f form) (body []byte) {
-	if w.err == nil {
-		body, w.in, w.err = f.cut(w.in)
+// decodeAny decodes one of Hadoop's own classes.
+func (f form) decodeAny(r *reader) {
+	switch f {
+	case formOpaque:
+		r.fail(errUnknownMember)
+	case formMap:
+		mapWritable(r, builtInMember)
+	case formObject:
+		r.guessed = true
+		objectWritable(r)
+	case formArray:
+		primitiveArray(r)
+	default:
+		r.scalar(f)
 	}
-	return body
-}
-
-func (w *walker) integer(f form) int {
-	body := w.take(f)
-	if w.err != nil {
-		return 0
-	}
-	return int(f.integer(body))
 }
 
 // name consumes the name of a class or of a constant.
-func (w *walker) name() string { return string(w.take(formUTF8)) }
+func (r *reader) name() string { return string(r.body(formUTF8)) }
 
-// list consumes a count and prints that many items. Every item takes at least a byte, so a wild count fails soon.
-func (w *walker) list(opening, closing string, item func()) {
-	count := w.integer(formInt)
-	if count < 0 {
-		w.fail(fmt.Errorf("it counts %d entries", count))
+func builtInMember(r *reader, class string) { classForms[class].decodeAny(r) }
+
+// mapWritable starts with a table of the classes that have no fixed id: a count, then ids and names.
+func mapWritable(r *reader, added func(r *reader, class string)) {
+	table := map[int64]string{}
+	for range r.integer(formByte) {
+		id := r.integer(formByte)
+		table[id] = r.name()
 	}
-	w.print(opening)
-	for i := 0; i < count && w.err == nil; i++ {
-		if i > 0 {
-			w.print(", ")
+	member := func(r *reader) {
+		id := r.integer(formByte)
+		class, ok := table[id]
+		switch fixed := int(id - firstMapClass); {
+		case 0 <= fixed && fixed < len(mapClasses):
+			classForms[hadoopIO+mapClasses[fixed]].decodeAny(r)
+		case ok:
+			added(r, class)
+		default:
+			r.failf("no class has the id %d", id)
 		}
-		item()
 	}
-	w.print(closing)
+	r.collect(value.Map, r.integer(formInt), entryOf(member, member))
 }
 
-// nested runs f one level deeper.
-func (w *walker) nested(f func()) {
-	if w.depth == maxDepth {
-		w.fail(errUndecodable)
+// array decodes a count and that many items, and notes the class of the elements for appendContainer.
+func (r *reader) array(element string, item decoder) {
+	count := r.integer(formInt)
+	opened := r.open(value.List)
+	r.Annotate([]byte(element))
+	r.repeat(count, item)
+	r.close(opened)
+}
+
+func primitiveArray(r *reader) {
+	element := r.name()
+	r.array(element, primitives[element].decodeAny)
+}
+
+// objectWritable builds a struct of the declared class and the value, or for an array only that.
+func objectWritable(r *reader) {
+	declared := r.name()
+	if strings.HasPrefix(declared, "[") || declared == internalArrayClass {
+		instance(r, declared)
 		return
 	}
-	w.depth++
-	f()
-	w.depth--
+	opened := r.open(value.Struct)
+	if declared == writableInterface && bytes.HasPrefix(r.in, []byte(nullMark)) {
+		r.name()
+		r.Name("class").String(r.body(formUTF8))
+		r.Name("value")
+		javaNull(r)
+	} else {
+		r.Name("class").String([]byte(declared))
+		r.Name("value")
+		instance(r, declared)
+	}
+	r.close(opened)
 }
 
-func (w *walker) value(f form) {
-	switch f {
-	case formOpaque:
-		w.fail(errUndecodable)
-	case formMap:
-		w.nested(w.entries)
-	case formObject:
-		w.guessed = true
-		w.nested(w.object)
-	case formArray:
-		w.primitiveArray()
-	default:
-		if body := w.take(f); w.err == nil {
-			w.out = f.appendJava(w.out, body)
-		}
-	}
-}
-
-// entries prints a map. It starts with a table of the classes that have no fixed id: a count, then ids and names.
-func (w *walker) entries() {
-	table := map[int]form{}
-	for range w.integer(formByte) {
-		id := w.integer(formByte)
-		table[id] = classForms[w.name()]
-	}
-	member := func() {
-		id := w.integer(formByte)
-		f, ok := table[id]
-		if fixed := id - firstMapClass; 0 <= fixed && fixed < len(mapClasses) {
-			f, ok = classForms[hadoopIO+mapClasses[fixed]], true
-		}
-		if !ok {
-			w.fail(fmt.Errorf("no class has the id %d", id))
-		}
-		w.value(f)
-	}
-	w.list("{", "}", func() {
-		member()
-		w.print("=")
-		member()
-	})
-}
-
-func (w *walker) primitiveArray() {
-	element := w.name()
-	w.list(element+"[", "]", func() { w.value(primitives[element]) })
-}
-
-// object prints an ObjectWritable. Java prints only the address of an array, so an array prints as its elements.
-func (w *walker) object() {
-	declared := w.name()
-	switch {
-	case strings.HasPrefix(declared, "["), declared == internalArrayClass:
-		w.instance(declared)
-		return
-	case declared == writableInterface && bytes.HasPrefix(w.in, []byte(nullMark)):
-		w.name()
-		w.print("OW[class=" + describeClass(w.name()) + ",value=null]")
-		return
-	}
-	w.print("OW[class=" + describeClass(declared) + ",value=")
-	w.instance(declared)
-	w.print("]")
+// javaNull builds a null reference, which Java prints unlike a NullWritable.
+func javaNull(r *reader) {
+	r.Null()
+	r.Annotate([]byte("null"))
 }
 
 const (
@@ -178,30 +131,72 @@ const (
 	nullMark           = "\x00" + string(rune(len(nullInstance))) + nullInstance // nullInstance as a UTF8
 )
 
-// instance prints what follows the declared class of an ObjectWritable.
-func (w *walker) instance(declared string) {
-	if f, ok := primitives[declared]; ok {
-		w.value(f)
-		return
-	}
-	switch {
+// instance decodes what follows the declared class of an ObjectWritable.
+func instance(r *reader, declared string) {
+	switch f, isPrimitive := primitives[declared]; {
+	case r.err != nil:
+	case isPrimitive:
+		r.scalar(f)
 	case declared == "java.lang.String":
-		w.value(formUTF8)
+		r.scalar(formUTF8)
 	case declared == internalArrayClass:
-		w.primitiveArray()
+		primitiveArray(r)
 	case strings.HasPrefix(declared, "["):
-		w.list(elementClass(declared)+"[", "]", func() { w.nested(func() { w.instance(w.name()) }) })
+		r.array(elementClass(declared), func(r *reader) { instance(r, r.name()) })
 	default:
-		switch actual := w.name(); {
+		switch actual := r.name(); {
 		case actual == nullInstance:
-			w.name()
-			w.print("null")
+			r.name()
+			javaNull(r)
 		case strings.Contains(actual, "."):
-			w.value(classForms[actual])
+			classForms[actual].decodeAny(r)
 		default:
-			w.print(actual) // the constant of an enum
+			r.word(actual) // the constant of an enum
 		}
 	}
+}
+
+// appendContainer prints a container as Java does, but an array as its elements, where Java has only its address.
+func appendContainer(dst []byte, v value.Value) []byte {
+	switch v.Kind() {
+	case value.Null:
+		if v.Bytes() == nil {
+			return formNull.appendJava(dst, nil)
+		}
+		return append(dst, v.Bytes()...)
+	case value.List:
+		return appendJavaList(append(dst, v.Bytes()...), v, appendContainer)
+	case value.Map:
+		return appendJavaMap(dst, v.Entries(), appendContainer)
+	case value.Struct:
+		class, _ := v.Field("class")
+		held, _ := v.Field("value")
+		dst = append(dst, "OW[class="+describeClass(string(class.Bytes()))+",value="...)
+		return append(appendContainer(dst, held), ']')
+	}
+	return v.AppendLine(dst, value.Style{Hex: true})
+}
+
+// A toString prints a value as Java does.
+type toString func(dst []byte, v value.Value) []byte
+
+func appendJavaList(dst []byte, list value.Value, appendItem toString) []byte {
+	dst = append(dst, '[')
+	separator := ""
+	for item := range list.Items() {
+		dst, separator = appendItem(append(dst, separator...), item), ", "
+	}
+	return append(dst, ']')
+}
+
+func appendJavaMap(dst []byte, entries iter.Seq2[value.Value, value.Value], appendItem toString) []byte {
+	dst = append(dst, '{')
+	separator := ""
+	for key, item := range entries {
+		dst = append(appendItem(append(dst, separator...), key), '=')
+		dst, separator = appendItem(dst, item), ", "
+	}
+	return append(dst, '}')
 }
 
 // describeClass names a class as Java's Class.toString does.

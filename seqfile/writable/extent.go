@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"math"
+
+	"seqfs/seqfile/writable/value"
 )
 
 var (
@@ -37,7 +39,7 @@ func (t *Type) Content(serialized []byte) ([]byte, error) {
 		return serialized[1:], nil
 	case t.form == formBytes && size >= 4 && int(int32(binary.BigEndian.Uint32(serialized))) == size-4:
 		return serialized[4:], nil
-	case t.form == formOpaque:
+	case t.form <= formRest:
 		return serialized, nil
 	case !t.Verbatim():
 		return nil, errNotVerbatim
@@ -59,7 +61,7 @@ func (t *Type) ContentSize(serializedSize int) (int, bool) {
 		return max(serializedSize-4, 0), serializedSize >= 4
 	case formNull:
 		return 0, serializedSize == 0
-	case formOpaque:
+	case formOpaque, formRest:
 		return serializedSize, serializedSize >= 0
 	}
 	return 0, false
@@ -81,10 +83,8 @@ func (t *Type) Check(serialized []byte) (err error) {
 	switch {
 	case t.Verbatim():
 		_, err = t.Content(serialized)
-	case t.form == formSchema:
-		err = t.eachField(serialized, func(int, []byte) {})
-	case t.form.container():
-		_, err = t.AppendJava(nil, serialized)
+	case t.decode != nil:
+		err = t.Visit(serialized, func(value.Value) error { return nil })
 	default:
 		_, err = t.body(serialized)
 	}
@@ -121,6 +121,8 @@ func (f form) cut(b []byte) (body, rest []byte, err error) {
 func (f form) extent(b []byte) (prefix, size int, err error) {
 	var length int64
 	switch f {
+	case formOpaque, formRest:
+		return 0, len(b), nil
 	case formVInt, formVLong:
 		v, n := ReadVLong(b)
 		if n == 0 {

@@ -1,10 +1,8 @@
 package writable
 
 import (
-	"bytes"
 	"encoding/binary"
 	"math"
-	"strconv"
 )
 
 func (f form) isInteger() bool { return formByte <= f && f <= formVLong }
@@ -68,35 +66,4 @@ func oneNaN(v float64) float64 {
 		return math.Float64frombits(0x7ff8 << 48)
 	}
 	return v
-}
-
-// appendJavaFloat prints v as Double.toString or Float.toString do from Java 19 on.
-func appendJavaFloat(dst []byte, v float64, bits int) []byte {
-	switch size := math.Abs(v); {
-	case math.IsNaN(v):
-		return append(dst, "NaN"...)
-	case math.IsInf(v, 1):
-		return append(dst, "Infinity"...)
-	case math.IsInf(v, -1):
-		return append(dst, "-Infinity"...)
-	case size == 0 || 1e-3 <= size && size < 1e7:
-		start := len(dst)
-		dst = strconv.AppendFloat(dst, v, 'f', -1, bits)
-		if bytes.IndexByte(dst[start:], '.') < 0 {
-			dst = append(dst, ".0"...)
-		}
-		return dst
-	}
-	var buf [32]byte
-	text := strconv.AppendFloat(buf[:0], v, 'e', -1, bits)
-	if bytes.IndexByte(text, '.') < 0 {
-		// Java computes at least two digits, so the smallest double is 4.9E-324 and not 5.0E-324.
-		text = strconv.AppendFloat(buf[:0], v, 'e', 1, bits)
-	}
-	digits, exponent, _ := bytes.Cut(text, []byte("e"))
-	dst = append(append(dst, digits...), 'E')
-	if exponent[0] == '-' {
-		dst = append(dst, '-')
-	}
-	return append(dst, bytes.TrimLeft(exponent, "+-0")...)
 }

@@ -8,7 +8,7 @@ import (
 // AppendSortKey appends bytes that compare, bytewise, as Hadoop compares the value with others of its class. It reports
 // false if the class has no known order or the value is malformed.
 func (t *Type) AppendSortKey(dst, serialized []byte) ([]byte, bool) {
-	if t.form == formOpaque || t.form == formSchema || t.form.container() {
+	if t.form <= formRest || t.decode != nil {
 		return dst, false
 	}
 	body, err := t.body(serialized)

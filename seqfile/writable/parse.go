@@ -9,14 +9,15 @@ import (
 	"strings"
 )
 
-// Parse appends the serialized form of a value given as text: one field, or one for each field of a schema. Strings,
+// Parse appends the serialized form of a value given as text: one field, or one for each of a schema's (see
+// [ParseColumns]). Strings,
 // bytes and opaque classes are taken as they are; numbers and booleans may have spaces around them.
 // After an error it returns dst as it was.
 func (t *Type) Parse(dst []byte, fields ...string) ([]byte, error) {
-	if want := max(len(t.fields), 1); len(fields) != want {
+	if want := max(len(t.columns), 1); len(fields) != want {
 		return dst, fmt.Errorf("got %d fields, want %d", len(fields), want)
 	}
-	if t.form != formSchema {
+	if t.columns == nil {
 		out, err := t.form.parse(dst, fields[0])
 		if err != nil {
 			return dst, err
@@ -26,8 +27,8 @@ func (t *Type) Parse(dst []byte, fields ...string) ([]byte, error) {
 	out := dst
 	for i, text := range fields {
 		var err error
-		if out, err = t.fields[i].form.parse(out, text); err != nil {
-			return dst, t.fields[i].named(err)
+		if out, err = t.columns[i].form.parse(out, text); err != nil {
+			return dst, fmt.Errorf("field %q (%s): %w", t.columns[i].Name, t.columns[i].Type, err)
 		}
 	}
 	return out, nil
@@ -37,7 +38,7 @@ func (f form) parse(dst []byte, text string) ([]byte, error) {
 	switch {
 	case len(text) > math.MaxInt32:
 		return nil, errors.New("a value must be under 2 GiB")
-	case f == formOpaque:
+	case f <= formRest:
 		return append(dst, text...), nil
 	case f == formText:
 		return AppendText(dst, []byte(text)), nil

@@ -1,89 +1,96 @@
 package writable
 
 import (
+	"cmp"
 	"encoding/binary"
 	"encoding/hex"
-	"errors"
-	"slices"
 	"strconv"
 	"unicode/utf8"
+
+	"seqfs/seqfile/writable/value"
 )
 
-// AppendRaw appends a value as the tree shows it: strings and opaque classes as their bytes, NullWritable as nothing,
-// a schema as TAB-separated fields with \t, \n and \\ escaped, and the rest as Java prints them.
-// After an error it returns dst as it was.
+// A Format is one of the ways to print a value.
+type Format uint8
+
+// The formats of AppendRaw, AppendJava and AppendFile.
+const (
+	Raw Format = iota
+	Java
+	File
+)
+
+// AppendRaw appends a value as a line of the tree shows it: strings and opaque classes as their bytes, NullWritable as
+// nothing, Hadoop's other classes as Java prints them, and the rest as [value.Value.AppendLine] does, with escapes in
+// fields.
 func (t *Type) AppendRaw(dst, serialized []byte) ([]byte, error) {
-	if t.Verbatim() {
-		content, err := t.Content(serialized)
-		return append(dst, content...), err
-	}
-	return t.print(dst, serialized, form.appendRaw)
+	return t.Append(dst, Raw, serialized)
 }
 
-// AppendFile appends a value as the content of a file: as AppendRaw does, but with no escapes.
+// AppendFile appends a value as the content of a file: as AppendRaw does, but with no escapes, and null as nothing.
 func (t *Type) AppendFile(dst, serialized []byte) ([]byte, error) {
-	if t.form != formSchema {
-		return t.AppendRaw(dst, serialized)
-	}
-	out := dst
-	err := t.eachField(serialized, func(i int, body []byte) { out = append(t.fields[i].form.appendRaw(out, body), '\t') })
-	if err != nil {
-		return dst, err
-	}
-	return out[:len(out)-1], nil
+	return t.Append(dst, File, serialized)
 }
 
-// AppendJava appends a value as its Java toString method prints it, except that invalid UTF-8 passes through, floats
-// have their shortest digits, containers list their content in stored order, and an opaque class prints as hex.
-// After an error it returns dst as it was.
+// AppendJava appends one of Hadoop's classes as its toString method prints it, except that invalid UTF-8 passes through,
+// floats have their shortest digits, and containers list their content in stored order. An opaque class and a schema's
+// bytes print as hex, and the rest as in AppendRaw.
 func (t *Type) AppendJava(dst, serialized []byte) ([]byte, error) {
-	if t.form == formText || t.form == formOpaque {
-		content, err := t.Content(serialized)
-		return t.form.appendJava(dst, content), err
-	}
-	return t.print(dst, serialized, form.appendJava)
+	return t.Append(dst, Java, serialized)
 }
 
-// A style prints the body of a scalar, or the whole of an opaque value.
-type style func(f form, dst, body []byte) []byte
-
-func (t *Type) print(dst, serialized []byte, scalar style) ([]byte, error) {
+// Append appends a value in the given format. After an error it returns dst as it was, as all Append methods do.
+func (t *Type) Append(dst []byte, format Format, serialized []byte) ([]byte, error) {
 	switch {
-	case t.form == formSchema:
-		return t.appendFields(dst, serialized, scalar)
-	case t.form.container():
-		out, err := t.form.appendContainer(dst, serialized)
-		if errors.Is(err, errUndecodable) {
-			return scalar(formOpaque, dst, serialized), nil
+	case t.decode != nil:
+		return t.appendDecoded(dst, format, serialized)
+	case t.Verbatim():
+		content, err := t.Content(serialized)
+		if err != nil || format != Java {
+			return append(dst, content...), err
 		}
-		return out, t.named(err)
+		return t.form.appendJava(dst, content), nil
 	}
 	body, err := t.body(serialized)
 	if err != nil {
 		return dst, err
 	}
-	return scalar(t.form, dst, body), nil
+	return t.form.appendJava(dst, body), nil
 }
 
-func (f form) appendRaw(dst, body []byte) []byte {
-	if f <= formBytes {
-		return append(dst, body...)
+func (t *Type) appendDecoded(dst []byte, format Format, serialized []byte) ([]byte, error) {
+	err := t.Visit(serialized, func(v value.Value) (err error) {
+		dst, err = t.appendLine(dst, format, v)
+		return err
+	})
+	return dst, err
+}
+
+func (t *Type) appendLine(dst []byte, format Format, v value.Value) ([]byte, error) {
+	field := cmp.Or(t.field, t.defaultField)
+	if field == "" && t.toString != nil && (format == Java || t.form.container() && v.Kind() != value.Opaque) {
+		return t.toString(dst, v), nil
 	}
-	return f.appendJava(dst, body)
+	v, err := selectField(v, field)
+	if err != nil || format == File && v.Kind() == value.Null {
+		return dst, err
+	}
+	isField := !t.plain || field != "" || v.Kind() == value.Struct
+	return v.AppendLine(dst, value.Style{Escape: format != File && isField, Hex: format == Java && t.schema}), nil
 }
 
 func (f form) appendJava(dst, body []byte) []byte {
 	switch f {
 	case formText:
 		return append(dst, body...)
-	case formOpaque, formBytes:
-		return appendSpacedHex(dst, body)
+	case formOpaque, formRest, formBytes:
+		return value.AppendHex(dst, body)
 	case formNull:
 		return append(dst, "(null)"...)
 	case formUTF8, formJavaUTF:
 		return appendFromJavaUTF(dst, body)
 	case formFloat, formDouble:
-		return appendJavaFloat(dst, f.float(body), f.bits())
+		return value.AppendFloat(dst, f.float(body), f.bits())
 	case formBoolean:
 		return strconv.AppendBool(dst, body[0] != 0)
 	case formChar:
@@ -92,16 +99,4 @@ func (f form) appendJava(dst, body []byte) []byte {
 		return hex.AppendEncode(dst, body)
 	}
 	return strconv.AppendInt(dst, f.integer(body), 10)
-}
-
-func appendSpacedHex(dst, b []byte) []byte {
-	if len(b) == 0 {
-		return dst
-	}
-	const digits = "0123456789abcdef"
-	dst = slices.Grow(dst, 3*len(b))
-	for _, c := range b {
-		dst = append(dst, digits[c>>4], digits[c&15], ' ')
-	}
-	return dst[:len(dst)-1]
 }

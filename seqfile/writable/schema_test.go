@@ -56,12 +56,22 @@ func TestSchemaErrorsNameTheField(t *testing.T) {
 
 func TestBadSchemas(t *testing.T) {
 	for spec, cause := range map[string]string{
-		"":             "write it as name:type",
-		"a:int,":       "schema field 2",
-		"int":          "write it as name:type",
-		":int":         "write it as name:type",
-		"a:int,a:long": `two fields named "a"`,
-		"a:string":     `schema field "a": unknown type "string"`,
+		"":           "write it as name:type",
+		"a:int,":     "schema field 2",
+		"integer":    `unknown type "integer"`,
+		"a:list":     "write it as list<T>",
+		"a:map<int>": "write it as map<K,V>",
+		"a:int<int>": "write it as int alone",
+		"a:list<int": `a ">" is missing`,
+		"{a:int":     `a "}" is missing`,
+		"a:{b:int}}": `"}" follows the last type`,
+		"a:{}":       "write it as name:type",
+		"a:{b:nope}": `schema field "a": schema field "b": unknown type`,
+
+		strings.Repeat("opt<", 1e5) + "int": "100 levels deep",
+		":int":                              "write it as name:type",
+		"a:int,a:long":                      `two fields named "a"`,
+		"a:string":                          `schema field "a": unknown type "string"`,
 	} {
 		_, err := writable.ParseSchema(spec)
 		assert.ErrorContains(t, err, cause, spec)
@@ -71,13 +81,19 @@ func TestBadSchemas(t *testing.T) {
 func FuzzSchema(f *testing.F) {
 	f.Add(everyType, unhex(everyValue))
 	f.Add(`a"b:text,n:vint`, unhex("01 ff 00"))
+	f.Add("a:opt<list<{b:vlist<utf>,_:byte}>>,m:map<text,nullable<decimal>>", unhex("00 00000001 0161 01"))
+	f.Add("d:date,t:time,s:timestamp,r:rest", make([]byte, 30))
 	f.Fuzz(func(t *testing.T, spec string, serialized []byte) {
 		typ, err := writable.ParseSchema(spec)
 		if err != nil || typ.Check(serialized) != nil {
 			return
 		}
 		raw := show(t, typ, serialized)[0]
-		require.Equal(t, strings.Count(spec, ","), strings.Count(raw, "\t"))
-		require.NotContains(t, raw, "\n")
+		if columns, err := writable.ParseColumns(spec); err == nil {
+			require.Equal(t, len(columns)-1, strings.Count(raw, "\t"))
+		}
+		if strings.ContainsAny(spec, ":<") {
+			require.NotContains(t, raw, "\n")
+		}
 	})
 }

@@ -127,8 +127,25 @@ func (s Spec) HasSchema() bool { return s.Schema != "" || s.HiveColumns != "" }
 
 // Type returns the Type that the Spec describes.
 func (s Spec) Type() (*Type, error) {
-	if s.Schema != "" {
-		return ParseSchema(s.Schema)
+	t, err := s.wholeType()
+	switch {
+	case err != nil:
+		return nil, err
+	case s.Field != "" && t.decode == nil:
+		return nil, fmt.Errorf("%s has no field %q: without a schema it has none", s.Class, s.Field)
 	}
-	return ForClass(s.Class), nil
+	t.field = s.Field
+	return t, nil
+}
+
+func (s Spec) wholeType() (*Type, error) {
+	switch {
+	case s.Schema != "":
+		return ParseSchema(s.Schema)
+	case s.HiveColumns != "":
+		return hiveType(s.Class, s.HiveColumns)
+	case s.AvroSchema != "" && isAvro(s.Class):
+		return avroType(s.Class, s.AvroSchema)
+	}
+	return cmp.Or(knownClass(s.Class), ForClass(s.Class)), nil
 }

@@ -14,7 +14,9 @@
 //	ArrayPrimitiveWritable                 UTF8 element type, int32 count, elements
 //	ObjectWritable                         UTF8 declared class, then a value whose form depends on that class
 //
-// Any other class is opaque: its bytes are kept as they are, unless a schema ([ParseSchema]) describes them.
+// [ForClass] gives the [Type] of these. A [Spec] adds the classes of HBase, Mahout, Nutch, Avro and Hadoop Streaming, each
+// described in its own file, and rows of Hive. Any other class is opaque: its bytes are kept as they are, unless a
+// schema ([ParseSchema]) describes them. [Type.Decode] turns any of them into typed data.
 package writable
 
 import (
@@ -42,14 +44,22 @@ const (
 	Null               // NullWritable
 	String             // Text, UTF8, BytesWritable and ImmutableBytesWritable
 	Number             // the integers and floats
-	Other              // booleans, digests, containers and schemas
+	Other              // booleans, digests, containers, schemas and the classes of other projects
 )
 
 // A Type is a Writable class or a schema. It is immutable and safe for concurrent use.
 type Type struct {
-	class  string
-	form   form
-	fields []field // of a schema
+	class string
+	form  form
+
+	// The rest is for all but Hadoop's scalars.
+	decode       decoder
+	toString     toString // if Hadoop has one for the class
+	columns      []Column
+	field        string // shown in place of the value
+	defaultField string // the same, if field is empty, and not in JSON
+	schema       bool
+	plain        bool // a value that is one string shows as it is, like a Text
 }
 
 // form is an encoding. The order matters: see Verbatim, Kind and container.
@@ -57,6 +67,7 @@ type form uint8
 
 const (
 	formOpaque form = iota
+	formRest
 	formNull
 	formText
 	formBytes
@@ -73,7 +84,7 @@ const (
 	formBoolean
 	formChar
 	formMD5
-	formSchema
+	formDecoded // by a schema, or a known class
 	formMap
 	formArray
 	formObject
@@ -137,20 +148,31 @@ var typeNames = []typeName{
 }
 
 func findTypeName(name string) (typeName, error) {
-	var known []string
 	for _, t := range typeNames {
 		if strings.EqualFold(t.name, name) {
 			return t, nil
 		}
-		known = append(known, t.name)
 	}
-	return typeName{}, fmt.Errorf("unknown type %q: the types are %s", name, strings.Join(known, ", "))
+	return typeName{}, fmt.Errorf("unknown type %q: the types are %s", name, flatTypeNames())
 }
 
-// ForClass returns the Type of a Java class or of its alias. An unknown class gives an Opaque Type.
+func flatTypeNames() string {
+	var names []string
+	for _, t := range typeNames {
+		names = append(names, t.name)
+	}
+	return strings.Join(names, ", ")
+}
+
+// ForClass returns the Type of one of Hadoop's own classes or of its alias. Any other class gives an Opaque Type, even if
+// [Spec.Type] knows it.
 func ForClass(class string) *Type {
 	class = canonical(class)
-	return &Type{class: class, form: classForms[class]}
+	t := &Type{class: class, form: classForms[class]}
+	if t.form.container() {
+		t.decode, t.toString, t.plain = t.form.decodeWhole, appendContainer, true
+	}
+	return t
 }
 
 func canonical(class string) string { return cmp.Or(aliases[class], class) }
@@ -182,20 +204,38 @@ func (t *Type) Kind() Kind {
 	return Other
 }
 
-// Binary reports whether the type is BytesWritable or ImmutableBytesWritable.
-func (t *Type) Binary() bool { return t.form == formBytes }
+// Binary reports whether the type is BytesWritable, ImmutableBytesWritable or the schema "rest".
+func (t *Type) Binary() bool { return t.form == formBytes || t.form == formRest }
+
+// hivePlaceholder is the key class of old Hive tables. Its one byte means nothing.
+const hivePlaceholder = "org.apache.hadoop.hive.ql.exec.ByteWritable"
+
+// Placeholder reports whether a key, as AppendRaw shows it, is there only because a record must have one.
+func (t *Type) Placeholder(shown []byte) bool {
+	if len(shown) == 0 {
+		return t.form == formNull || t.Binary()
+	}
+	return len(shown) == 1 && t.class == hivePlaceholder
+}
+
+// Unknown reports whether the type shows as bytes what a schema could decode.
+func (t *Type) Unknown() bool { return t.form == formOpaque && t.class != hivePlaceholder }
 
 // Verbatim reports whether AppendRaw gives a suffix of the serialized bytes, which Content returns without copying.
 // That holds for Text, the Binary types, NullWritable and opaque classes.
 func (t *Type) Verbatim() bool { return t.form <= formBytes }
 
-// Structured reports whether values have members, which only AppendJSON shows by name.
-func (t *Type) Structured() bool { return t.form >= formSchema }
+// Structured reports whether values may have members, which only Decode and JSON give by name.
+func (t *Type) Structured() bool { return t.decode != nil }
 
 // named says in err which class it is about.
 func (t *Type) named(err error) error {
 	if err == nil || t.class == "" {
 		return err
+	}
+	if t.form == formDecoded {
+		return fmt.Errorf("it does not fit %s as seqfs knows that class: %w; the schema 'rest' gives its bytes",
+			simpleName(t.class), err)
 	}
 	return fmt.Errorf("not a valid %s: %w", simpleName(t.class), err)
 }

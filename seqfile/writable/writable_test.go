@@ -99,14 +99,11 @@ var shown = []struct {
 	{"FloatWritable", "51ba43b7", [3]string{"1.0E11", "1.0E11", "1.0E11"}},
 	{"DoubleWritable", "fff0000000000000", [3]string{"-Infinity", "-Infinity", `"-Infinity"`}},
 	{"Unknown", "00 ff", [3]string{"\x00\xff", "00 ff", `{"base64":"AP8="}`}},
-	{"MapWritable", "00 00000001 8c 0161 89", [3]string{
-		"{a=(null)}", "{a=(null)}", `{"text":"{a=(null)}","base64":"AAAAAAGMAWGJ"}`}},
-	{"MapWritable", "00 00000001 8c 01ff 89", [3]string{
-		"{\xff=(null)}", "{\xff=(null)}", "{\"text\":\"{\ufffd=(null)}\",\"base64\":\"AAAAAAGMAf+J\"}"}},
-	{"ArrayPrimitiveWritable", "0003 696e74 00000001 00000007", [3]string{
-		"int[7]", "int[7]", `{"text":"int[7]","base64":"AANpbnQAAAABAAAABw=="}`}},
+	{"MapWritable", "00 00000001 8c 0161 89", [3]string{"{a=(null)}", "{a=(null)}", `{"a":null}`}},
+	{"MapWritable", "00 00000001 8c 01ff 89", [3]string{"{\xff=(null)}", "{\xff=(null)}", `{"base64":{"/w==":null}}`}},
+	{"ArrayPrimitiveWritable", "0003 696e74 00000001 00000007", [3]string{"int[7]", "int[7]", `[7]`}},
 	{"ObjectWritable", "0003 696e74 00000007", [3]string{
-		"OW[class=int,value=7]", "OW[class=int,value=7]", `{"text":"OW[class=int,value=7]","base64":"AANpbnQAAAAH"}`}},
+		"OW[class=int,value=7]", "OW[class=int,value=7]", `{"class":"int","value":7}`}},
 }
 
 func TestForms(t *testing.T) {
@@ -127,7 +124,7 @@ func TestMalformedValues(t *testing.T) {
 		{"NullWritable", "00", "takes 0 of"},
 		{"LongWritable", "00000001", "it needs 8 bytes, but has 4"},
 		{"VIntWritable", "8b0100000000", "too large for a vint"},
-		{"MapWritable", "00 7fffffff 89 89", "needs 1 bytes"},
+		{"MapWritable", "00 7fffffff 89 89", "counts 2147483647 entries, and 2 bytes are left"},
 		{"MapWritable", "00 ffffffff", "counts -1 entries"},
 		{"MapWritable", "00 00000001 05", "no class has the id 5"},
 		{"MapWritable", "00 00000000 00", "left over"},

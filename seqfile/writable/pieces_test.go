@@ -29,7 +29,7 @@ func TestWriteEqualsAppend(t *testing.T) {
 			builtin("BytesWritable"): writable.AppendBytes(nil, content),
 			builtin("Unknown"):       content,
 		} {
-			for _, format := range []writable.Format{writable.Raw, writable.Java, writable.JSON} {
+			for _, format := range []writable.Format{writable.Raw, writable.Java, writable.File} {
 				want, err := typ.Append(nil, format, serialized)
 				require.NoError(t, err)
 				var got meter
@@ -39,6 +39,12 @@ func TestWriteEqualsAppend(t *testing.T) {
 					assert.Less(t, got.largest, 1<<20, "text that has to be made is made in pieces")
 				}
 			}
+			want, err := typ.AppendMember(nil, "value", serialized)
+			require.NoError(t, err)
+			var got meter
+			require.NoError(t, typ.WriteMember(&got, "value", serialized))
+			assert.True(t, bytes.Equal(want, got.Bytes()), typ.Class())
+			assert.Less(t, got.largest, 1<<20)
 		}
 	}
 }
