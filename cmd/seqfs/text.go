@@ -17,6 +17,8 @@ import (
 type textJob struct {
 	source  sourceFlags
 	printer text.Printer
+	follow  followFlag
+	newOnly bool
 }
 
 func newTextCommand() *cobra.Command {
@@ -26,7 +28,7 @@ func newTextCommand() *cobra.Command {
 		Short: "Print every record, as 'hadoop fs -text' does",
 		Long: `Print the key, a TAB and the value of every record, as 'hadoop fs -text' does. No index is built.
 BytesWritable and unknown classes print as hex, unless --raw or a schema is given. A SOURCE of - is standard input.`,
-		Example: `  seqfs text --raw flume/ | grep ERROR
+		Example: `  seqfs text --raw --follow --new-only flume/ | grep ERROR
   hadoop fs -cat 'gs://bucket/table/*' | seqfs text --json - | jq .value`,
 		Args: arguments(1, math.MaxInt),
 	}
@@ -34,12 +36,16 @@ BytesWritable and unknown classes print as hex, unless --raw or a schema is give
 	flags.SortFlags = false
 	raw := flags.Bool("raw", false, "print bytes as the tree does, not as hex")
 	json := flags.Bool("json", false, "print JSON Lines with part, offset, key and value")
+	addFollowFlag(flags, &job.follow, "then print each new record; look every 2s, or 30s if remote")
+	flags.BoolVar(&job.newOnly, "new-only", false, "with --follow, start at the end")
 	addValueFlags(flags, &job.printer.Values)
 	addSourceFlags(flags, &job.source)
 	cmd.RunE = func(_ *cobra.Command, args []string) error {
 		switch {
 		case *raw && *json:
 			return errors.New("give --raw or --json, not both")
+		case job.newOnly && !job.follow.on:
+			return errors.New("--new-only needs --follow")
 		case *raw:
 			job.printer.Format = text.Raw
 		case *json:
@@ -56,6 +62,9 @@ func (j *textJob) run(args []string) error {
 	}
 	return printing(func(out stdout) error {
 		j.printer.Out = out
+		if j.follow.on {
+			return j.followSources(args, out)
+		}
 		for _, arg := range args {
 			if err := cmp.Or(j.printSource(arg), out.Flush()); err != nil {
 				return err

@@ -30,6 +30,8 @@ type Printer struct {
 	Out    io.Writer
 	Format Format
 	Values writable.Options
+	// Resumes says that parts may be taken up in the middle, so that records cannot be numbered.
+	Resumes bool
 	// Unknown, if set, is told of each key or value type that shows as bytes, before each run of its records.
 	Unknown func(key, value *writable.Type)
 
@@ -97,7 +99,9 @@ func (p *Printer) write(printout *Printout) error {
 	if err := printout.writeTo(p.Out); err != nil {
 		return err
 	}
-	if printout.misfit != nil {
+	if printout.misfit != nil && p.Resumes {
+		return fmt.Errorf("%s: record at offset %d: %w", p.part, b.Offset(printout.next), printout.misfit)
+	} else if printout.misfit != nil {
 		return fmt.Errorf("%s: record %d (offset %d): %w",
 			p.part, p.printed+int64(printout.next)+1, b.Offset(printout.next), printout.misfit)
 	}
