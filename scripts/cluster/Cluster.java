@@ -215,6 +215,8 @@ public final class Cluster {
     conf.setInt("dfs.ls.limit", 100);
     conf.setLong("dfs.blocksize", 1 << 20);
     conf.setInt("dfs.heartbeat.interval", 1);
+    conf.set("hadoop.proxyuser.httpfs.hosts", "*");
+    conf.set("hadoop.proxyuser.httpfs.users", "*");
     conf.setBoolean("dfs.namenode.redundancy.considerLoad", false);
     UserGroupInformation.setConfiguration(conf);
     MiniDFSNNTopology topology = new MiniDFSNNTopology().addNameservice(new MiniDFSNNTopology.NSConf(nameservice)

@@ -23,8 +23,6 @@ const (
 )
 
 func testWebHDFS(t *testing.T, c testCluster, job string) {
-	store, err := webhdfs.New("webhdfs", servers.Nameservice)
-	require.NoError(t, err)
 	home := c.aliceDir(t, "/web")
 
 	t.Run("erasure-coded and encrypted files mount as their local copy", func(t *testing.T) {
@@ -37,12 +35,38 @@ func testWebHDFS(t *testing.T, c testCluster, job string) {
 		}
 	})
 
+	t.Run("reads follow a failover", func(t *testing.T) {
+		store, err := webhdfs.New("webhdfs", servers.Nameservice)
+		require.NoError(t, err)
+		want := c.putNoise(t, home+"/small", 100)
+		for range 2 {
+			c.do(t, "fail-over")
+			require.NoError(t, compareRange(openRemote(t, store, home+"/small"), want, 0, 100))
+		}
+	})
+
+	t.Run("NameNodes", func(t *testing.T) { testWebStore(t, c, servers.Nameservice, c.aliceDir(t, "/direct")) })
+
+	t.Run("HttpFS", func(t *testing.T) {
+		gateway, err := c.StartGateway(t.TempDir())
+		require.NoError(t, err)
+		defer gateway.Close()
+		testWebStore(t, c, gateway.Addr, c.aliceDir(t, "/gateway"))
+	})
+}
+
+func testWebStore(t *testing.T, c testCluster, authority, home string) {
+	store, err := webhdfs.New("webhdfs", authority)
+	require.NoError(t, err)
+
 	t.Run("right bytes come until the file is replaced", func(t *testing.T) {
 		name := home + "/a+b;c=d&e %41#é"
 		want := c.putNoise(t, home+"/noise", 3*hdfsBlock+1)
 		c.fs(t, "-mv", home+"/noise", name)
 		file := openRemote(t, store, name)
-		requireRightBytes(t, file, want)
+		for offset := 0; offset < len(want); offset += 300_000 {
+			require.NoError(t, compareRange(file, want, offset, 300_000))
+		}
 
 		file = openRemote(t, store, name)
 		local, _ := noiseFile(t, 100)
@@ -63,12 +87,12 @@ func testWebHDFS(t *testing.T, c testCluster, job string) {
 	})
 
 	t.Run("a listing takes several pages", func(t *testing.T) {
-		dir := c.aliceDir(t, "/web/many")
+		dir := home + "/many"
 		var want, got []string
-		for i := range 250 {
+		for i := range 120 {
 			want = append(want, fmt.Sprintf("%s/%03d +&%%é", dir, i))
 		}
-		c.fs(t, append([]string{"-mkdir"}, want...)...)
+		c.fs(t, append([]string{"-mkdir", "-p"}, want...)...)
 		entries, err := store.ReadDir(dir)
 		require.NoError(t, err)
 		for _, entry := range entries {
@@ -77,14 +101,12 @@ func testWebHDFS(t *testing.T, c testCluster, job string) {
 		require.Equal(t, want, got)
 	})
 
-	t.Run("reads follow a failover, and refusals are named", func(t *testing.T) {
-		want := c.putNoise(t, home+"/small", 100)
-		for range 2 {
-			c.do(t, "fail-over")
-			require.NoError(t, compareRange(openRemote(t, store, home+"/small"), want, 0, 100))
-		}
-		c.fs(t, "-chmod", "600", home+"/small")
-		require.ErrorIs(t, compareRange(openRemote(t, store, home+"/small"), want, 0, 100), fs.ErrPermission)
+	t.Run("an old file reads to its end, and refusals are named", func(t *testing.T) {
+		want := c.putNoise(t, home+"/old", 100)
+		c.fs(t, "-touch", "-t", "20200101:000000", home+"/old")
+		require.NoError(t, compareRange(openRemote(t, store, home+"/old"), want, 0, 100))
+		c.fs(t, "-chmod", "600", home+"/old")
+		require.ErrorIs(t, compareRange(openRemote(t, store, home+"/old"), want, 0, 100), fs.ErrPermission)
 		_, err := store.Stat(home + "/missing")
 		require.ErrorIs(t, err, fs.ErrNotExist)
 	})
