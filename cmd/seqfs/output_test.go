@@ -25,7 +25,8 @@ func TestOutputReplacesOnlyWithForce(t *testing.T) {
 	require.Contains(t, result.Stderr, "--force")
 	require.Equal(t, earlierOutput, seqtest.ReadTree(t, dir))
 
-	runWriter(t, "pack", root, dir+"/out.seq", "--force", "--codec", "gzip", "--metadata", "by=a=b,c")
+	runWriter(t, "pack", root, dir+"/out.seq", "--force", "--codec", "gzip", "--metadata", "by=a=b,c",
+		"--no-attributes")
 	require.Len(t, seqtest.ReadTree(t, dir), 1)
 	archive, err := seqfile.Open(dir + "/out.seq")
 	require.NoError(t, err)

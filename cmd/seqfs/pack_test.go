@@ -47,7 +47,7 @@ func TestPackThenExtractGivesTheFiles(t *testing.T) {
 	root, archive := inputTree(t, files), t.TempDir()+"/out.seq"
 	require.NoError(t, os.Symlink("only", root+"/link"))
 
-	messages := runWriter(t, "pack", root, archive)
+	messages := runWriter(t, "pack", root, archive, "--no-attributes")
 	require.Contains(t, messages, "a symbolic link")
 	require.Contains(t, messages, "packed 4 files (1 skipped)")
 	require.NotContains(t, messages, "--lines")
@@ -55,7 +55,8 @@ func TestPackThenExtractGivesTheFiles(t *testing.T) {
 
 	stream, err := exec.Command("tar", "-C", root, "-cf", "-", ".").Output()
 	require.NoError(t, err)
-	fromTar := seqtest.Command(t, "pack", "-", archive, "--force", "--compression", "record", "--codec", "snappy")
+	fromTar := seqtest.Command(t, "pack", "-", archive, "--force", "--compression", "record", "--codec", "snappy",
+		"--no-attributes")
 	fromTar.Stdin = bytes.NewReader(stream)
 	result := seqtest.Finish(t, fromTar)
 	require.Zero(t, result.Status, result.Stderr)
@@ -127,4 +128,14 @@ func TestPackRefusesAHugeFile(t *testing.T) {
 	require.Equal(t, 2, result.Status)
 	require.Regexp(t, "huge.*2 GiB", result.Stderr)
 	require.Empty(t, seqtest.ReadTree(t, dir))
+}
+
+func TestPackSuggestsMergeForArchives(t *testing.T) {
+	root, dir := inputTree(t, map[string]string{"README": "text"}), t.TempDir()
+	for _, name := range []string{"a", "b"} {
+		require.NotContains(t, runWriter(t, "pack", inputTree(t, map[string]string{"f": "x"}), root+"/"+name), "merge")
+		require.NoError(t, os.WriteFile(root+"/."+name+".crc", []byte("crc"), 0o644))
+	}
+	require.Contains(t, runWriter(t, "pack", root, dir+"/out.seq"), "seqfs merge")
+	require.Contains(t, seqtest.Run(t, "pack", root, dir+"/lines.seq", "--lines").Stderr, "seqfs merge")
 }

@@ -48,9 +48,14 @@ func (in *Inputs) Check(target Place) error {
 		check = in.checkLocal
 	}
 	if err := check(target); err != nil {
-		return fmt.Errorf("cannot write %q: %w", target.Path, err)
+		return Refuse(target, err)
 	}
 	return nil
+}
+
+// Refuse returns the error for an output that must not be written.
+func Refuse(target Place, reason error) error {
+	return fmt.Errorf("cannot write %q: %w", target, reason)
 }
 
 // Concerns reports whether Check could refuse a file directly in a local directory. It spares a check of each.

@@ -27,6 +27,14 @@ func Local(path string) Place { return Place{storage.Local, path} }
 // URL returns the place's absolute name, with no slash at its end.
 func (p Place) URL() string { return strings.TrimSuffix(p.Store.URL(p.Path), "/") }
 
+// String returns the place as a user would name it.
+func (p Place) String() string {
+	if p.isLocal() {
+		return p.Path
+	}
+	return p.URL()
+}
+
 func (p Place) isLocal() bool { return p.Store == storage.Local }
 
 // An inode is a local file or directory, whichever link, bind mount or letter case leads to it.

@@ -48,10 +48,8 @@ func start[D storage.Draft](
 	switch {
 	case err == nil:
 		s.drafts = append(s.drafts, draft)
-	case errors.Is(err, fs.ErrExist) && !s.Replace && target.isLocal():
-		err = &ExistsError{target.Path}
 	case errors.Is(err, fs.ErrExist) && !s.Replace:
-		err = &ExistsError{target.URL()}
+		err = &ExistsError{target.String()}
 	}
 	return draft, err
 }

@@ -9,6 +9,13 @@ import (
 var errNotText = errors.New(
 	"it is not text, and --lines would change its bytes: move it out of the input, decompress it, or pack without --lines")
 
+var errArchive = errors.New("it is a SequenceFile, not text: seqfs merge joins those into one")
+
+// isArchive reports whether sample starts a SequenceFile. The bytes of versions before 4 are Hive's delimiters too.
+func isArchive(sample []byte) bool {
+	return len(sample) > 3 && string(sample[:3]) == "SEQ" && 4 <= sample[3] && sample[3] <= 6
+}
+
 // A signature marks a binary format whose files can be too short, or too full of text, to be told by their stray bytes.
 type signature struct {
 	offset int
@@ -26,7 +33,6 @@ var signatures = []signature{
 	{0, "\x89PNG"},
 	{0, "\xff\xd8\xff"}, // JPEG
 	{0, "%PDF-"},
-	{0, "SEQ\x06"},
 	{257, "ustar\x00"},   // POSIX tar
 	{257, "ustar  \x00"}, // GNU tar
 }

@@ -8,71 +8,88 @@ import (
 	"slices"
 	"syscall"
 
+	"seqfs/internal/output"
 	"seqfs/internal/parallel"
 	"seqfs/internal/storage"
+	"seqfs/seqfile/attrs"
 )
 
-// Dir lists a local directory tree, and returns its regular files and their total size. Each directory gives its
-// files in byte order of their names, and then its subdirectories in the same order.
-//
-// Outputs names the files that the caller is about to replace. They are left out, as are unfinished outputs.
-func Dir(root string, outputs []string, skip SkipFunc) (input Input, size int64, err error) {
-	w := walker{root: root, skip: skip}
-	for _, output := range outputs {
-		if info, err := os.Lstat(output); err == nil {
-			w.outputs = append(w.outputs, info)
-		}
+// Dir lists a local directory tree. Each directory gives its files in byte order of their names, and then its
+// subdirectories in the same order. Drafts, and the outputs of an earlier run of the job, are left out.
+func (j *Job) Dir(root string) (*Input, error) {
+	w := &walker{Input: new(Input), job: j, root: root, formers: j.formerOutputs()}
+	w.files = w.eachFile
+	info, err := os.Stat(root)
+	if err != nil {
+		return nil, err
 	}
-	if err := w.walk(""); err != nil {
-		return nil, 0, err
+	if err := w.guard.Add(root); err != nil {
+		return nil, err
 	}
-	return func(yield func(File, error) bool) {
-		for _, name := range w.paths {
-			if !w.yieldFile(name, yield) {
-				return
-			}
-		}
-	}, w.size, nil
+	return w.Input, w.walk("", info)
 }
 
 type walker struct {
+	*Input
+	job     *Job
 	root    string
-	outputs []fs.FileInfo
-	skip    SkipFunc
-
-	paths []string
-	size  int64
+	formers []formerOutput
 }
 
 func (w *walker) locate(name string) string { return w.root + "/" + name }
 
-func (w *walker) walk(dir string) error {
+func (w *walker) walk(dir string, info fs.FileInfo) error {
+	w.add(dir, info)
 	infos, err := readDir(w.locate(dir))
 	if err != nil {
 		return err
 	}
-	if len(infos) == 0 && dir != "" {
-		w.skip(dir, emptyDirectory)
-	}
-	var subdirs []string
+	var subdirs []fs.FileInfo
 	for _, info := range infos {
-		switch name := path.Join(dir, info.Name()); {
-		case info.IsDir():
-			subdirs = append(subdirs, name)
-		case !info.Mode().IsRegular():
-			w.skip(name, describeType(info.Mode()))
-		case w.isOutput(info):
-			w.skip(name, "the output itself")
+		switch name := path.Join(dir, info.Name()); info.Mode().Type() {
+		case fs.ModeDir:
+			subdirs = append(subdirs, info)
+		case fs.ModeSymlink:
+			err = w.addLink(name, info)
+		case 0:
+			err = w.addFile(name, info)
 		default:
-			w.paths = append(w.paths, name)
-			w.size += info.Size()
+			w.job.Skip(name, describeType(info.Mode()))
 		}
-	}
-	for _, subdir := range subdirs {
-		if err := w.walk(subdir); err != nil {
+		if err != nil {
 			return err
 		}
 	}
+	for _, subdir := range subdirs {
+		if err := w.walk(path.Join(dir, subdir.Name()), subdir); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (w *walker) add(name string, info fs.FileInfo) {
+	w.entries = append(w.entries, attrs.Entry{Path: name, Mode: info.Mode(), ModTime: info.ModTime()})
+	w.withheld |= output.WithheldBy(w.locate(name), info)
+}
+
+func (w *walker) addLink(name string, info fs.FileInfo) error {
+	target, err := os.Readlink(w.locate(name))
+	w.entries = append(w.entries, attrs.Entry{Path: name, Mode: info.Mode(), ModTime: info.ModTime(), Target: target})
+	return err
+}
+
+func (w *walker) addFile(name string, info fs.FileInfo) error {
+	i := slices.IndexFunc(w.formers, func(former formerOutput) bool { return former.is(info) })
+	if i < 0 {
+		w.add(name, info)
+		w.Size += info.Size()
+		return nil
+	}
+	if err := w.formers[i].check(); err != nil {
+		return err
+	}
+	w.job.Skip(name, "the output itself")
 	return nil
 }
 
@@ -94,11 +111,12 @@ func readDir(dir string) ([]fs.FileInfo, error) {
 	return slices.Concat(batches...), err
 }
 
-// isOutput also compares names, because a hard link to the old output outlives it and is a file like any other.
-func (w *walker) isOutput(info fs.FileInfo) bool {
-	return slices.ContainsFunc(w.outputs, func(output fs.FileInfo) bool {
-		return output.Name() == info.Name() && os.SameFile(output, info)
-	})
+func (w *walker) eachFile(yield func(File, error) bool) {
+	for _, e := range w.entries {
+		if e.Mode.IsRegular() && !w.yieldFile(e.Path, yield) {
+			return
+		}
+	}
 }
 
 func (w *walker) yieldFile(name string, yield func(File, error) bool) bool {

@@ -5,6 +5,10 @@ import (
 	"io"
 	"io/fs"
 	"iter"
+	"path"
+
+	"seqfs/internal/output"
+	"seqfs/seqfile/attrs"
 )
 
 // A File is one file to pack.
@@ -14,17 +18,46 @@ type File struct {
 	Content io.Reader // holds at least Size bytes; valid until the next File
 }
 
-// An Input yields the files to pack. It ends after an error.
-type Input = iter.Seq2[File, error]
+// Files yields the files to pack. It ends after an error.
+type Files = iter.Seq2[File, error]
+
+// An Input is a tree to pack, once.
+type Input struct {
+	Size int64 // of all its files, or -1 if that is unknown
+
+	files Files
+	guard output.Inputs
+
+	// These are complete from the start, unless isStream is set: then only once the files have been read.
+	isStream bool
+	entries  []attrs.Entry
+	withheld fs.FileMode
+}
 
 // A SkipFunc is told of each thing in the input that the archive will not hold, and what it is.
 type SkipFunc func(path, what string)
 
-const emptyDirectory = "an empty directory"
+// recordless yields the links and the empty directories, which only attributes can hold, and what they are.
+func (in *Input) recordless(yield func(path, what string) bool) {
+	isFilled := map[string]bool{"": true}
+	for _, e := range in.entries {
+		isFilled[path.Dir(e.Path)] = true
+	}
+	for _, e := range in.entries {
+		if e.Mode.IsRegular() || e.Mode.IsDir() && isFilled[e.Path] {
+			continue
+		}
+		if !yield(e.Path, describeType(e.Mode)) {
+			return
+		}
+	}
+}
 
-// describeType names a kind of file that an archive has no place for.
+// describeType names a kind of file that has no record.
 func describeType(mode fs.FileMode) string {
 	switch {
+	case mode.IsDir():
+		return "an empty directory"
 	case mode&fs.ModeSymlink != 0:
 		return "a symbolic link"
 	case mode&fs.ModeDevice != 0:

@@ -48,6 +48,9 @@ func (l *linePacker) add(file File) error {
 	if len(sample) == 0 {
 		return l.append(file.Path, []byte(seqfile.EmptyFileKey), nil)
 	}
+	if isArchive(sample) {
+		return errArchive
+	}
 	if hasSignature(sample) {
 		return errNotText
 	}

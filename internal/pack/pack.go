@@ -8,7 +8,8 @@
 //	        line with no TAB Text path                       Text line
 //	        an empty file    Text path+seqfile.EmptyFileKey  Text, empty
 //
-// Paths are relative and slash-separated. Archives outlive programs, so none of this may change.
+// Paths are relative and slash-separated. Times, modes, links and directories are in the header too, as package attrs
+// describes. Archives outlive programs, so none of this may change.
 package pack
 
 import (
@@ -18,6 +19,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"strings"
 
 	"seqfs/internal/output"
 	"seqfs/seqfile"
@@ -32,15 +34,14 @@ const (
 	sampleFiles = 100
 )
 
-// Options adjusts Pack.
+const filesLayout, linesLayout = "files", "lines"
+
+// Options says how files become records.
 type Options struct {
 	output.Format
 
 	// Lines stores a record for each line instead of for each file. A file that is not text is then an error.
 	Lines bool
-
-	// Manifest, if set, receives the MD5 of each file as a mount shows it, in the format of md5sum.
-	Manifest io.Writer
 
 	// Progress, if set, is told of the input's bytes as they are read.
 	Progress func(bytes int64)
@@ -49,42 +50,52 @@ type Options struct {
 	Warn func(path, problem string)
 }
 
-// Packed describes what Pack wrote.
-type Packed struct {
-	output.Summary
-	Files   int64
-	Keyless int64 // lines with no TAB, blank ones aside
-
-	// KeyedLines is set if files were packed whole that seem to hold key<TAB>value lines.
-	KeyedLines bool
+func (o Options) header() (seqfile.Header, error) {
+	if o.Lines {
+		return o.Header(linesLayout, writable.TextClass, writable.TextClass)
+	}
+	return o.Header(filesLayout, writable.TextClass, writable.BytesClass)
 }
 
-// Pack writes the files of input to out as an archive. An input with no file is an error.
-func Pack(out io.Writer, input Input, options Options) (Packed, error) {
+// Packed describes what a Job wrote.
+type Packed struct {
+	output.Summary
+	Files      int64
+	Recordless int64 // links and empty directories
+	Keyless    int64 // lines with no TAB, blank ones aside
+
+	// LeftOut says why the attributes are not kept, if they were wanted.
+	LeftOut error
+	// OpenedUp is set if a stream's members were private, which under NoAttributes is known too late.
+	OpenedUp bool
+	// KeyedLines is set if files were packed whole that seem to hold key<TAB>value lines.
+	KeyedLines bool
+	// Archives is set if most files seem to be SequenceFiles.
+	Archives bool
+}
+
+// writeRecords writes an archive of files to out, and their manifest to sums unless that is nil.
+func writeRecords(out, sums io.Writer, header seqfile.Header, files Files, options Options) (_ Packed, err error) {
 	p := packer{
 		options: options,
 		source:  output.Meter{Progress: options.Progress},
 		content: bufio.NewReaderSize(nil, readBufferSize),
 	}
-	if options.Manifest != nil {
-		p.manifest = newManifest(options.Manifest)
+	if sums != nil {
+		p.manifest = newManifest(sums)
 	}
-	layout, valueClass, add := "files", writable.BytesClass, p.addWhole
+	add := p.addWhole
 	if options.Lines {
 		lines := newLinePacker(&p)
 		defer lines.release()
-		layout, valueClass, add = "lines", writable.TextClass, lines.add
-	}
-	header, err := options.Header(layout, writable.TextClass, valueClass)
-	if err != nil {
-		return Packed{}, err
+		add = lines.add
 	}
 	if p.archive, err = seqfile.NewWriter(out, header, options.Blocks()); err != nil {
 		return Packed{}, err
 	}
 	defer p.archive.Close()
 
-	for file, err := range input {
+	for file, err := range files {
 		if err != nil {
 			return Packed{}, err
 		}
@@ -104,7 +115,9 @@ type packer struct {
 	content *bufio.Reader // what add makes of source
 
 	files, records, keyless int64
-	keyedVotes              int // sampled files that hold keyed lines, less those that do not
+
+	// Of the files that were sampled, those of one kind, less those that are not.
+	sampled, keyedVotes, archiveVotes int
 }
 
 func (p *packer) addFile(file File, add func(File) error) error {
@@ -120,9 +133,6 @@ func (p *packer) addFile(file File, add func(File) error) error {
 }
 
 func (p *packer) finish() (Packed, error) {
-	if p.files == 0 {
-		return Packed{}, errors.New("there is no file to pack")
-	}
 	if err := p.archive.Close(); err != nil {
 		return Packed{}, err
 	}
@@ -131,22 +141,22 @@ func (p *packer) finish() (Packed, error) {
 			return Packed{}, err
 		}
 	}
-	summary := output.Summary{Records: p.records, Read: p.source.Total, Written: p.archive.Size()}
-	return Packed{Summary: summary, Files: p.files, Keyless: p.keyless, KeyedLines: p.keyedVotes > 0}, nil
+	return Packed{
+		Summary: output.Summary{Records: p.records, Read: p.source.Total, Written: p.archive.Size()},
+		Files:   p.files, Keyless: p.keyless, KeyedLines: p.keyedVotes > 0, Archives: p.archiveVotes > 0,
+	}, nil
 }
 
 func (p *packer) addWhole(file File) error {
 	var content io.Reader = &p.source
-	if p.files < sampleFiles && file.Size > 0 {
+	if p.sampled < sampleFiles && file.Size > 0 && !strings.HasSuffix(file.Path, ".crc") {
 		sample, err := p.start(content)
 		if err != nil {
 			return err
 		}
-		if looksKeyed(sample) {
-			p.keyedVotes++
-		} else {
-			p.keyedVotes--
-		}
+		p.sampled++
+		p.keyedVotes += vote(looksKeyed(sample))
+		p.archiveVotes += vote(isArchive(sample))
 		content = p.content
 	}
 	if p.manifest != nil {
@@ -157,6 +167,13 @@ func (p *packer) addWhole(file File) error {
 	prefix := binary.BigEndian.AppendUint32(nil, uint32(file.Size))
 	key := writable.AppendText(nil, []byte(file.Path))
 	return p.archive.AppendFrom(key, io.MultiReader(bytes.NewReader(prefix), content), int64(len(prefix))+file.Size)
+}
+
+func vote(yes bool) int {
+	if yes {
+		return 1
+	}
+	return -1
 }
 
 // start points p.content at r and returns a sample, which it leaves unread.

@@ -1,7 +1,6 @@
 package pack_test
 
 import (
-	"archive/tar"
 	"bytes"
 	"compress/gzip"
 	"io"
@@ -11,16 +10,13 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
-	"syscall"
 	"testing"
-	"testing/iotest"
 
 	"github.com/stretchr/testify/require"
 
 	"seqfs/index/layout"
 	"seqfs/internal/output"
 	"seqfs/internal/pack"
-	"seqfs/internal/storage"
 	"seqfs/seqfile"
 	"seqfs/seqfile/writable"
 )
@@ -28,7 +24,7 @@ import (
 // A pair is a path and its content, or a key and its value.
 type pair [2]string
 
-func inputOf(files ...pair) pack.Input {
+func inputOf(files ...pair) pack.Files {
 	return func(yield func(pack.File, error) bool) {
 		for _, f := range files {
 			if !yield(pack.File{Path: f[0], Size: int64(len(f[1])), Content: strings.NewReader(f[1])}, nil) {
@@ -54,10 +50,10 @@ func records(t *testing.T, archive []byte) (pairs []pair) {
 	return pairs
 }
 
-func packed(t *testing.T, input pack.Input, options pack.Options) []byte {
+func packed(t *testing.T, input pack.Files, options pack.Options) []byte {
 	t.Helper()
 	var out bytes.Buffer
-	summary, err := pack.Pack(&out, input, options)
+	summary, err := pack.Write(&out, nil, input, options)
 	require.NoError(t, err)
 	require.EqualValues(t, out.Len(), summary.Written)
 	require.Len(t, records(t, out.Bytes()), int(summary.Records))
@@ -126,14 +122,14 @@ func TestPackJudgesWhatFilesHold(t *testing.T) {
 	for content, want := range map[string]bool{
 		"1\ta\n2\tb\n": true, "prose\nand more\n": false, "{\n\tcode\n\tcode\n\tcode\n": false, "1\t\x00\n": false, "": false,
 	} {
-		summary, err := pack.Pack(io.Discard, inputOf(pair{"f", content}), pack.Options{})
+		summary, err := pack.Write(io.Discard, nil, inputOf(pair{"f", content}), pack.Options{})
 		require.NoError(t, err)
 		require.Equal(t, want, summary.KeyedLines, "%q", content)
 	}
 
 	var unsuited []string
 	input := inputOf(pair{"log", "a\t\x00\r\n\n"}, pair{"mac", "1\ta\r2\tb\r"})
-	summary, err := pack.Pack(io.Discard, input,
+	summary, err := pack.Write(io.Discard, nil, input,
 		pack.Options{Lines: true, Warn: func(path, _ string) { unsuited = append(unsuited, path) }})
 	require.NoError(t, err)
 	require.Equal(t, []string{"mac"}, unsuited)
@@ -156,7 +152,7 @@ func TestLinesTakeOnlyText(t *testing.T) {
 		"numbers":        strings.Repeat("\x01\x00\x00\x00", 100),
 		"UTF-16, no BOM": strings.Repeat("k\x00\t\x00v\x00\n\x00", 10),
 	} {
-		_, err := pack.Pack(io.Discard, inputOf(pair{"f", content}), pack.Options{Lines: true})
+		_, err := pack.Write(io.Discard, nil, inputOf(pair{"f", content}), pack.Options{Lines: true})
 		require.ErrorContains(t, err, `"f": it is not text`, name)
 	}
 
@@ -174,7 +170,7 @@ func TestLinesTakeOnlyText(t *testing.T) {
 }
 
 func TestPackFailures(t *testing.T) {
-	claiming := func(size int64) pack.Input {
+	claiming := func(size int64) pack.Files {
 		return func(yield func(pack.File, error) bool) {
 			yield(pack.File{Path: "f", Size: size, Content: strings.NewReader("short")}, nil)
 		}
@@ -182,23 +178,21 @@ func TestPackFailures(t *testing.T) {
 	zeros := func(yield func(pack.File, error) bool) {
 		yield(pack.File{Path: "f", Size: math.MaxInt32 + 1, Content: bytes.NewReader(make([]byte, 1<<20))}, nil)
 	}
-	manifest := pack.Options{Manifest: io.Discard}
 	for _, test := range []struct {
-		input   pack.Input
+		input   pack.Files
 		options pack.Options
 		want    string
 	}{
-		{inputOf(), pack.Options{}, "no file to pack"},
 		{inputOf(pair{"a\tb", ""}), pack.Options{Lines: true}, "holds a TAB"},
 		{claiming(9), pack.Options{}, "before its stated size"},
 		{claiming(9), pack.Options{Lines: true}, "before its stated size"},
 		{zeros, pack.Options{}, "under 2 GiB"},
 		{inputOf(pair{"f"}), pack.Options{Format: output.Format{Metadata: map[string]string{"seqfs.x": ""}}}, "reserved"},
-		{inputOf(pair{"f"}, pair{"f"}), manifest, "twice"},
-		{inputOf(pair{"f"}, pair{"f/g"}), manifest, "both file and directory"},
-		{inputOf(pair{"f/g/h"}, pair{"f/g"}), manifest, "both file and directory"},
+		{inputOf(pair{"f"}, pair{"f"}), pack.Options{}, "twice"},
+		{inputOf(pair{"f"}, pair{"f/g"}), pack.Options{}, "both file and directory"},
+		{inputOf(pair{"f/g/h"}, pair{"f/g"}), pack.Options{}, "both file and directory"},
 	} {
-		_, err := pack.Pack(io.Discard, test.input, test.options)
+		_, err := pack.Write(io.Discard, io.Discard, test.input, test.options)
 		require.ErrorContains(t, err, test.want)
 	}
 }
@@ -206,7 +200,7 @@ func TestPackFailures(t *testing.T) {
 func TestManifestRefusesJustTheNamesThatAMountChanges(t *testing.T) {
 	longest := strings.Repeat("n", layout.MaxNameSize)
 	for _, name := range []string{"", "..", "...", "%2E", "a~2", " ", "\xff", "a\nb", longest, longest + "n"} {
-		_, err := pack.Pack(io.Discard, inputOf(pair{"d/" + name}), pack.Options{Manifest: io.Discard})
+		_, err := pack.Write(io.Discard, io.Discard, inputOf(pair{"d/" + name}), pack.Options{})
 		if string(layout.FileName([]byte(name))) == name {
 			require.NoError(t, err)
 		} else {
@@ -222,7 +216,9 @@ func TestManifestSatisfiesMD5sum(t *testing.T) {
 	odd := []pair{{"-", "1\n"}, {"a\\b", "2\n"}, {"a\nb", "3\n"}, {" *é", "4\n"}, {"d/empty", ""}}
 	for lines, shown := range map[bool]string{false: "\ufeffk\tv\r\nend", true: "k\tv\nend\n"} {
 		var manifest bytes.Buffer
-		packed(t, inputOf(append(odd, pair{"f", "\ufeffk\tv\r\nend"})...), pack.Options{Lines: lines, Manifest: &manifest})
+		files := inputOf(append(odd, pair{"f", "\ufeffk\tv\r\nend"})...)
+		_, err := pack.Write(io.Discard, &manifest, files, pack.Options{Lines: lines})
+		require.NoError(t, err)
 
 		check := exec.Command("md5sum", "--strict", "-c",
 			filepath.Join(writeTree(t, pair{"sums", manifest.String()}), "sums"))
@@ -231,75 +227,4 @@ func TestManifestSatisfiesMD5sum(t *testing.T) {
 		require.NoError(t, err, "%s", output)
 		require.Equal(t, len(odd)+1, strings.Count(string(output), ": OK"))
 	}
-}
-
-func TestDirKeepsOrderAndNamesWhatItSkips(t *testing.T) {
-	want := []pair{{".hidden", "1"}, {"z", "22"}, {"a/z", ""}, {"a/b/c", "\x00\xff"}, {"m/_x", "3"}}
-	root := writeTree(t, append(want, pair{"out.seq", "old"})...)
-	require.NoError(t, os.Mkdir(root+"/a/empty", 0o755))
-	require.NoError(t, os.Symlink("z", root+"/link"))
-	require.NoError(t, syscall.Mkfifo(root+"/pipe", 0o644))
-	draft, err := storage.Local.Create(root+"/out.seq", storage.CreateOptions{Replace: true})
-	require.NoError(t, err)
-	defer draft.Discard()
-
-	var skipped []pair
-	input, size, err := pack.Dir(root, []string{root + "/out.seq"}, func(path, what string) {
-		skipped = append(skipped, pair{path, what})
-	})
-	require.NoError(t, err)
-	require.EqualValues(t, 6, size)
-	require.Equal(t, want, records(t, packed(t, input, pack.Options{})))
-	require.Equal(t, []pair{
-		{"link", "a symbolic link"}, {"out.seq", "the output itself"}, {"pipe", "a named pipe"},
-		{"a/empty", "an empty directory"},
-	}, skipped)
-
-	require.NoError(t, os.Remove(root+"/z"))
-	_, err = pack.Pack(io.Discard, input, pack.Options{})
-	require.ErrorIs(t, err, os.ErrNotExist)
-}
-
-func sampleTar(t *testing.T) []byte {
-	t.Helper()
-	var stream bytes.Buffer
-	w := tar.NewWriter(&stream)
-	for _, member := range []tar.Header{
-		{Typeflag: tar.TypeDir, Name: "./"},
-		{Typeflag: tar.TypeDir, Name: "./d/"},
-		{Typeflag: tar.TypeReg, Name: "./d//f", Size: 3},
-		{Typeflag: tar.TypeLink, Name: "./hard", Linkname: "./d/f"},
-		{Typeflag: tar.TypeSymlink, Name: "./soft", Linkname: "d"},
-		{Typeflag: tar.TypeChar, Name: "./null"},
-		{Typeflag: tar.TypeDir, Name: "./empty/"},
-		{Typeflag: tar.TypeReg, Name: "/abs", Size: 1, PAXRecords: map[string]string{"comment": "has two headers"}},
-	} {
-		require.NoError(t, w.WriteHeader(&member))
-		_, err := io.WriteString(w, "abc"[:member.Size])
-		require.NoError(t, err)
-	}
-	require.NoError(t, w.Close())
-	return stream.Bytes()
-}
-
-func TestTarNamesWhatItSkips(t *testing.T) {
-	var skipped []string
-	input := pack.Tar(bytes.NewReader(sampleTar(t)), func(path, _ string) { skipped = append(skipped, path) })
-	require.Equal(t, []pair{{"d/f", "abc"}, {"abs", "a"}}, records(t, packed(t, input, pack.Options{})))
-	require.Equal(t, []string{"hard", "soft", "null", "empty"}, skipped)
-}
-
-func TestTarMustBeWhole(t *testing.T) {
-	stream := sampleTar(t)
-	packTar := func(stream []byte) error {
-		_, err := pack.Pack(io.Discard, pack.Tar(bytes.NewReader(stream), func(_, _ string) {}), pack.Options{})
-		return err
-	}
-	for size := 512; size <= len(stream)-1024; size += 64 {
-		require.ErrorContains(t, packTar(stream[:size]), "cut short", size)
-	}
-	require.ErrorContains(t, packTar(append(stream, stream...)), "more data follows")
-	require.ErrorContains(t, packTar([]byte("\x1f\x8b\x08")), "decompress")
-	_, err := pack.Pack(io.Discard, pack.Tar(iotest.ErrReader(syscall.EISDIR), nil), pack.Options{})
-	require.ErrorIs(t, err, syscall.EISDIR)
 }

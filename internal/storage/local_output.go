@@ -211,3 +211,19 @@ func outputError(op, target string, err error) error {
 	}
 	return &fs.PathError{Op: op, Path: target, Err: err}
 }
+
+// TempBeside creates a private file with no name on the disk that will hold target. Its errors name target.
+func TempBeside(target string) (*os.File, error) {
+	live.gate.RLock()
+	defer live.gate.RUnlock()
+	name := draftBeside(target)
+	fd, err := unix.Open(name, unix.O_RDWR|unix.O_CREAT|unix.O_EXCL|unix.O_CLOEXEC, 0o600)
+	if err != nil {
+		return nil, outputError("create", target, err)
+	}
+	file := os.NewFile(uintptr(fd), target)
+	if err := os.Remove(name); err != nil {
+		return nil, errors.Join(err, file.Close())
+	}
+	return file, nil
+}
