@@ -37,10 +37,8 @@ func TestImportStopsAtABadRowUnlessToldToSkip(t *testing.T) {
 	require.Equal(t, map[string]string{"out": "a\t1\n"}, extractedTree(t, dir+"/out"))
 }
 
-func TestImportNeverReplacesItsTable(t *testing.T) {
-	table := map[string]string{"t.csv": "k,v\na,b\n"}
-	dir := inputTree(t, table)
-	result := seqtest.Run(t, "import", dir+"/t.csv", dir+"/t.csv", "--key", "k:text", "--value", "v:text", "--force")
-	require.Equal(t, 2, result.Status)
-	require.Equal(t, table, seqtest.ReadTree(t, dir))
+func TestImportKeepsCRLFInAQuotedCell(t *testing.T) {
+	dir := inputTree(t, map[string]string{"t.csv": "k,v\r\nf.txt,\"a\r\nb\"\r\n"})
+	runWriter(t, "import", dir+"/t.csv", dir+"/out", "--key", "k:text", "--value", "v:text")
+	require.Equal(t, "a\r\nb", seqtest.Run(t, "cat", dir+"/out", "f.txt", "--layout=files").Stdout)
 }

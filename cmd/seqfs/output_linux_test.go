@@ -2,9 +2,13 @@ package main
 
 import (
 	"context"
+	"fmt"
 	"os"
+	"os/exec"
+	"strings"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/hanwen/go-fuse/v2/fs"
 	"github.com/hanwen/go-fuse/v2/fuse"
@@ -55,10 +59,78 @@ func TestOutputNeedsNoHardLinks(t *testing.T) {
 	runWriter(t, "pack", input, dir+"/out.seq")
 	require.Equal(t, files, extractedTree(t, backing+"/out.seq"))
 
+	runWriter(t, "extract", backing+"/out.seq", dir)
+	require.Equal(t, "new", seqtest.ReadTree(t, backing)["a"])
+	require.NoError(t, os.Remove(dir+"/a"))
+
 	result := seqtest.Run(t, "pack", input, dir+"/raced")
 	require.Equal(t, 2, result.Status)
 	require.Contains(t, result.Stderr, "exists")
 	left := seqtest.ReadTree(t, backing)
 	require.Equal(t, "theirs", left["raced"])
 	require.Len(t, left, 2, "no draft is left")
+}
+
+// interruptWhileWriting signals a command once it has written a little to a file below dir, named or not.
+func interruptWhileWriting(t *testing.T, cmd *exec.Cmd, dir string, signal syscall.Signal) {
+	t.Helper()
+	require.NoError(t, cmd.Start())
+	descriptors := fmt.Sprintf("/proc/%d/fd/", cmd.Process.Pid)
+	require.Eventually(t, func() bool {
+		entries, _ := os.ReadDir(descriptors)
+		for _, entry := range entries {
+			target, _ := os.Readlink(descriptors + entry.Name())
+			info, err := os.Stat(descriptors + entry.Name())
+			if err == nil && strings.HasPrefix(target, dir) && info.Mode().IsRegular() && info.Size() > 0 {
+				return cmd.Process.Signal(signal) == nil
+			}
+		}
+		return false
+	}, time.Minute, 100*time.Microsecond)
+	_ = cmd.Wait() // on a busy machine it may have finished after all
+}
+
+func TestASignalDuringExtractLeavesNoCutFile(t *testing.T) {
+	const size = 200 << 20
+	root, archive := inputTree(t, map[string]string{"big": ""}), t.TempDir()+"/a.seq"
+	require.NoError(t, os.Truncate(root+"/big", size))
+	runWriter(t, "pack", root, archive, "--codec", "zstd")
+	for _, signal := range []syscall.Signal{syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP} {
+		out := t.TempDir()
+		interruptWhileWriting(t, seqtest.Command(t, "extract", archive, out), out, signal)
+		entries, err := os.ReadDir(out)
+		require.NoError(t, err)
+		for _, entry := range entries {
+			info, err := entry.Info()
+			require.NoError(t, err)
+			require.Equal(t, "big", info.Name())
+			require.EqualValues(t, size, info.Size())
+		}
+	}
+}
+
+func TestASignalDuringAMapFileLeavesNoDraft(t *testing.T) {
+	table := inputTree(t, map[string]string{"t.csv": "k,v\n" + strings.Repeat("1,"+strings.Repeat("v", 99)+"\n", 400_000)})
+	out := t.TempDir()
+	interruptWhileWriting(t, seqtest.Command(t, "import", table+"/t.csv", out+"/map", "--mapfile", "--compression=none",
+		"--key=k:int", "--value=v:text"), out, syscall.SIGTERM)
+	entries, err := os.ReadDir(out)
+	require.NoError(t, err)
+	for _, entry := range entries {
+		require.Equal(t, "map", entry.Name())
+		require.FileExists(t, out+"/map/index")
+	}
+}
+
+func TestAnAccessListDoesNotOpenAnOutputToTheGroup(t *testing.T) {
+	root, out := inputTree(t, map[string]string{"f": "secret"}), t.TempDir()+"/out.seq"
+	// user::rw- user:1:r-- group::--- mask::r-- other::---, which shows as 0640
+	const none = "\xff\xff\xff\xff"
+	acl := "\x02\x00\x00\x00" + "\x01\x00\x06\x00" + none + "\x02\x00\x04\x00\x01\x00\x00\x00" +
+		"\x04\x00\x00\x00" + none + "\x10\x00\x04\x00" + none + "\x20\x00\x00\x00" + none
+	if err := syscall.Setxattr(root+"/f", "system.posix_acl_access", []byte(acl), 0); err != nil {
+		t.Skipf("this file system has no access lists: %v", err)
+	}
+	runWriter(t, "pack", root, out)
+	requireModes(t, "", map[string]os.FileMode{root + "/f": 0o640, out: 0o600})
 }

@@ -61,8 +61,7 @@ type remoteInput struct {
 	above map[string]fs.FileMode // by URL
 }
 
-// Withhold keeps permissions from every output. Each Add does so for the mode of what it is given, but for a
-// directory's files it is left to the caller, who knows which of them are read.
+// Withhold keeps permissions from every output.
 func (in *Inputs) Withhold(permissions fs.FileMode) { in.withheld |= permissions }
 
 // AddOpen notes an input that has no name, such as standard input. A pipe counts for nothing.
@@ -76,7 +75,7 @@ func (in *Inputs) AddOpen(file *os.File) error {
 	return err
 }
 
-// Add notes a local input. It does not look into a directory, where outputs may then be added.
+// Add notes a local input and its mode. It does not look into a directory, where outputs may then be added.
 func (in *Inputs) Add(name string) error {
 	info, err := os.Stat(name)
 	if err != nil || !info.Mode().IsRegular() && !info.IsDir() {
@@ -88,14 +87,19 @@ func (in *Inputs) Add(name string) error {
 	return nil
 }
 
-// AddSource notes a SOURCE: a file, or a directory and all that can be seen through it.
+// AddSource notes a SOURCE: a file, or a directory and all that can be seen through it. The modes of its parts are
+// left to the caller, who knows which of them are read.
 func (in *Inputs) AddSource(source Place) error {
 	if !source.isLocal() {
 		return in.addRemote(source)
 	}
-	if err := in.Add(source.Path); err != nil {
+	info, err := os.Stat(source.Path)
+	if err != nil {
 		return err
 	}
+	in.addName(source.Path)
+	in.files[inodeOf(info)] = true
+	in.Withhold(WithheldBy(source.Path, info) &^ storage.WithheldBy(info)) // what its mode does not tell
 	in.addTree(source.Path)
 	return nil
 }
@@ -167,9 +171,6 @@ func (in *Inputs) addRemote(source Place) error {
 	entry, err := source.Store.Stat(source.Path)
 	if err != nil {
 		return err
-	}
-	if !entry.IsDir {
-		in.Withhold(entry.Withheld)
 	}
 	remote := remoteInput{url: source.URL(), above: map[string]fs.FileMode{}}
 	hasModes := entry.Withheld != 0

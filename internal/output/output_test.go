@@ -83,8 +83,8 @@ func TestRemoteSourcesAreGuardedByName(t *testing.T) {
 	inTree(t)
 	var in output.Inputs
 	require.NoError(t, in.AddSource(output.Place{Store: remoteStore{}, Path: "/user/ann/logs/f.seq"}))
-	require.Equal(t, fs.FileMode(0o066), in.Withheld(output.Local("out")))
-	require.Equal(t, fs.FileMode(0o022), in.Withheld(output.Place{Store: remoteStore{}, Path: "/user/ann/out"}))
+	require.Equal(t, fs.FileMode(0o044), in.Withheld(output.Local("out")))
+	require.Zero(t, in.Withheld(output.Place{Store: remoteStore{}, Path: "/user/ann/out"}))
 }
 
 func TestAnInputIsAsPrivateAsItsDirectories(t *testing.T) {

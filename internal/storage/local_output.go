@@ -2,7 +2,9 @@ package storage
 
 import (
 	"errors"
+	"io"
 	"io/fs"
+	"math"
 	"os"
 	"path/filepath"
 	"time"
@@ -11,6 +13,8 @@ import (
 
 	"seqfs/internal/storage/internal/drafts"
 )
+
+const createFlags = unix.O_WRONLY | unix.O_CREAT | unix.O_EXCL | unix.O_CLOEXEC
 
 var errKeepNonFile = errors.New("it is a directory, a link or a device, and only a regular file can be replaced")
 
@@ -43,11 +47,17 @@ type localOutput struct {
 	target  string
 	shownAs string // the final path, for messages: the target may lie in the draft of a directory
 	options CreateOptions
-	draft   *os.File
+
+	mode      uint32
+	draft     *os.File
+	draftName string // empty while it has none
 }
 
-func (o *localOutput) start() (Output, error) {
-	old, err := o.checkTarget()
+func (o *localOutput) start() (_ Output, err error) {
+	var old *unix.Stat_t
+	if o.options.Replace || !o.options.Cache { // a cache finds its name taken soon enough
+		old, err = o.checkTarget()
+	}
 	if err == nil {
 		err = createNarrow(o.options.Withhold, old, creation{
 			create: o.openDraft,
@@ -61,22 +71,33 @@ func (o *localOutput) start() (Output, error) {
 	return o, nil
 }
 
+// openDraft gives a cache no name where the system allows that: for a small file, a rename costs half as much again
+// as all the rest.
 func (o *localOutput) openDraft(withhold fs.FileMode) error {
-	mode := fs.FileMode(0o666)
+	o.mode = o.options.mode(0o666, withhold)
+	if o.options.Cache {
+		if fd, err := openNameless(o.dir, beside(o.target, "."), o.mode); err == nil {
+			o.adopt(fd)
+			return nil
+		}
+	}
+	return o.openNamed()
+}
+
+func (o *localOutput) openNamed() error {
+	o.draftName = draftBeside(o.target)
+	fd, err := unix.Openat(o.dir, o.draftName, createFlags, o.mode)
+	if err == nil {
+		o.adopt(fd)
+	}
+	return err
+}
+
+func (o *localOutput) adopt(fd int) {
+	o.draft = os.NewFile(uintptr(fd), o.shownAs)
 	if o.options.Mode != nil {
-		mode = o.options.Mode.Perm()
+		_ = unix.Fchmod(fd, o.mode) // a file system with no modes refuses, and the umask has only narrowed this one
 	}
-	mode = Permit(mode, withhold)
-	name := draftBeside(o.target)
-	fd, err := unix.Openat(o.dir, name, unix.O_WRONLY|unix.O_CREAT|unix.O_EXCL|unix.O_CLOEXEC, uint32(mode))
-	if err != nil {
-		return err
-	}
-	o.draft = os.NewFile(uintptr(fd), name)
-	if o.options.Mode != nil {
-		_ = o.draft.Chmod(mode) // a file system with no modes refuses, and the umask has only narrowed this one
-	}
-	return nil
 }
 
 func (o *localOutput) Write(p []byte) (int, error) {
@@ -88,7 +109,9 @@ func (o *localOutput) Commit() error { return outputError("create", o.shownAs, o
 
 func (o *localOutput) Discard() {
 	_ = o.draft.Close()
-	_ = unix.Unlinkat(o.dir, o.draft.Name(), 0)
+	if o.draftName != "" {
+		_ = unix.Unlinkat(o.dir, o.draftName, 0)
+	}
 }
 
 // checkTarget returns the file that the draft would replace, or nil.
@@ -121,7 +144,7 @@ func lstatAt(dir int, name string) (*unix.Stat_t, error) {
 
 func (o *localOutput) publish() error {
 	if o.options.Cache {
-		return o.rename()
+		return o.giveName()
 	}
 	if err := o.draft.Sync(); err != nil {
 		return err
@@ -134,24 +157,62 @@ func (o *localOutput) publish() error {
 	if err != nil && !errors.Is(err, unix.ENOENT) && !errors.Is(err, unix.ENAMETOOLONG) {
 		return err
 	}
-	if err := o.rename(); err != nil {
+	if err := o.giveName(); err != nil {
 		return err
 	}
 	return syncParent(o.dir, o.target)
 }
 
-// rename closes the draft and gives it the target's name.
+// giveName closes the draft, and gives it the target's name and its time.
+func (o *localOutput) giveName() error {
+	name := o.rename
+	if o.draftName == "" {
+		name = o.link
+	}
+	if err := name(); err != nil {
+		return err
+	}
+	return SetModTime(o.dir, o.target, o.options.ModTime)
+}
+
+func (o *localOutput) link() error {
+	fd := int(o.draft.Fd())
+	switch err := linkNameless(fd, o.dir, o.target); {
+	case err == nil:
+		return o.draft.Close()
+	case !errors.Is(err, unix.EEXIST):
+		return o.copyAndRename()
+	case !o.options.Replace:
+		return err
+	}
+	o.draftName = draftBeside(o.target) // only a rename can replace
+	if err := linkNameless(fd, o.dir, o.draftName); err != nil {
+		return o.copyAndRename()
+	}
+	return o.rename()
+}
+
+// copyAndRename serves a file system that makes nameless files but cannot link them.
+func (o *localOutput) copyAndRename() error {
+	nameless := o.draft
+	defer nameless.Close()
+	if err := o.openNamed(); err != nil {
+		return err
+	}
+	if _, err := io.Copy(o.draft, io.NewSectionReader(nameless, 0, math.MaxInt64)); err != nil {
+		return err
+	}
+	return o.rename()
+}
+
 func (o *localOutput) rename() error {
 	if err := o.draft.Close(); err != nil {
 		return err
 	}
-	if err := SetModTime(o.dir, o.draft.Name(), o.options.ModTime); err != nil {
-		return err
-	}
 	if o.options.Replace {
-		return unix.Renameat(o.dir, o.draft.Name(), o.dir, o.target)
+		return unix.Renameat(o.dir, o.draftName, o.dir, o.target)
 	}
-	return takeFreeName(o.dir, o.draft.Name(), o.target)
+	return takeFreeName(o.dir, o.draftName, o.target)
 }
 
 // SetModTime sets the time of a name in a directory, and follows no link. The zero time changes nothing.
@@ -177,7 +238,7 @@ func takeFreeName(dir int, draft, target string) error {
 	if unix.Linkat(dir, draft, dir, target, 0) == nil {
 		return unix.Unlinkat(dir, draft, 0)
 	}
-	claim, err := unix.Openat(dir, target, unix.O_WRONLY|unix.O_CREAT|unix.O_EXCL|unix.O_CLOEXEC, 0o600)
+	claim, err := unix.Openat(dir, target, createFlags, 0o600)
 	if err != nil {
 		return err
 	}

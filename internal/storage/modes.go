@@ -39,6 +39,18 @@ func regroup(withheld fs.FileMode, from, to uint32) fs.FileMode {
 	return withheld | either<<3 | either
 }
 
+// mode returns the bits to create something with. Usual is its mode where the options name none.
+func (o CreateOptions) mode(usual, withhold fs.FileMode) uint32 {
+	if o.Mode == nil {
+		return uint32(Permit(usual, withhold))
+	}
+	mode := uint32(Permit(o.Mode.Perm(), withhold))
+	if *o.Mode&fs.ModeSticky != 0 {
+		mode |= unix.S_ISVTX
+	}
+	return mode
+}
+
 // A creation makes an empty file or directory.
 type creation struct {
 	create func(withhold fs.FileMode) error

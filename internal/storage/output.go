@@ -19,7 +19,7 @@ type CreateOptions struct {
 	// removed for it, and Replace lets it take the place of a symbolic link too.
 	Cache bool
 
-	// Mode, if set, is a local file's exact permissions, in place of the umask's. Withhold still narrows it.
+	// Mode, if set, is a local file's exact permissions and sticky bit, whatever the umask. Withhold still narrows it.
 	Mode *fs.FileMode
 
 	// ModTime, unless zero, is a local file's modification time.
