@@ -19,6 +19,7 @@ import (
 	"github.com/pierrec/lz4/v4"
 	"golang.org/x/sync/errgroup"
 
+	"seqfs/scripts/internal/dataset"
 	"seqfs/seqfile"
 )
 
@@ -111,29 +112,25 @@ func decodeStream(open func(packed io.Reader) (io.Reader, error)) decoder {
 	}
 }
 
-// encoding times reading and compressing the files of tree on all cores.
-func (c compression) encoding(tree string) measure {
-	return func() (float64, error) {
-		start := time.Now()
-		_, err := c.encode(tree, seqfile.DefaultBlockSize)
-		return time.Since(start).Seconds(), err
-	}
+// timeEncoding reads and compresses the files of tree on all cores.
+func (c compression) timeEncoding(tree string) (time.Duration, error) {
+	start := time.Now()
+	_, err := c.encode(tree, seqfile.DefaultBlockSize)
+	return time.Since(start), err
 }
 
-// decoding times expanding them, from memory and on all cores.
-func (c compression) decoding(tree string) measure {
-	return func() (float64, error) {
-		chunks, err := c.encode(tree, hadoopBlockSize)
-		if err != nil {
-			return 0, err
-		}
-		start := time.Now()
-		err = c.onAllCores(chunks, func(w *worker, chunk *chunk) error {
-			w.plain = slices.Grow(w.plain[:0], chunk.size)
-			return w.decode(w.plain[:chunk.size], chunk.packed)
-		})
-		return time.Since(start).Seconds(), err
+// timeDecoding expands them, from memory and on all cores.
+func (c compression) timeDecoding(tree string) (time.Duration, error) {
+	chunks, err := c.encode(tree, dataset.HadoopBlockSize)
+	if err != nil {
+		return 0, err
 	}
+	start := time.Now()
+	err = c.onAllCores(chunks, func(w *worker, chunk *chunk) error {
+		w.plain = slices.Grow(w.plain[:0], chunk.size)
+		return w.decode(w.plain[:chunk.size], chunk.packed)
+	})
+	return time.Since(start), err
 }
 
 // A chunk is the files that are compressed together.

@@ -23,7 +23,7 @@ func drawChart(comparisons []comparison) []byte {
 		top, bottom      = 56, 12
 		left, right      = 490, 800 // of the bars
 	)
-	timings := slices.DeleteFunc(slices.Clone(comparisons), func(c comparison) bool { return c.unit != inSeconds })
+	timings := slices.DeleteFunc(slices.Clone(comparisons), func(c comparison) bool { return c.figure != seconds })
 	low, high := 1.0, 10.0
 	for _, c := range timings {
 		low, high = min(low, c.ratio()), max(high, c.ratio())
@@ -55,7 +55,7 @@ func drawChart(comparisons []comparison) []byte {
 		text(left-10, y+17, `text-anchor="end"`, c.peer)
 		fmt.Fprintf(&b, `<rect x="%.1f" y="%d" width="%.1f" height="17" rx="2" fill="%s"/>`+"\n",
 			from, y+4, to-from, colour)
-		text(to+6, y+17, `font-weight="bold"`, c.unit.compare(c.ratio()))
+		text(to+6, y+17, `font-weight="bold"`, c.inWords())
 	}
 	b.WriteString("</svg>\n")
 	return b.Bytes()

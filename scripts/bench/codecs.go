@@ -1,12 +1,5 @@
 package main
 
-import (
-	"strconv"
-	"time"
-
-	"seqfs/seqfile"
-)
-
 // A compression is a type and a codec, as the writers' flags spell them.
 type compression struct {
 	unit  string
@@ -35,38 +28,16 @@ func codecRows() []row {
 			tree = "data/runtime" // a tenth of the size, for a tenth of the speed
 		}
 		archive := tree + "." + c.String() + ".seq"
+		decoding := bound(c.probe("decode", tree))
 		rows = append(rows,
-			timing(name+": `verify`", job{"", "seqfs verify " + archive, matchesManifest(archive, tree)},
-				peer{"bare decoding", near, c.decoding(tree)}),
-			timing(name+": `pack`", packing(tree, flags), peer{"reading and bare encoding", near, c.encoding(tree)}))
+			seconds.of(name+": `verify`", job{"", "seqfs verify " + archive, matchesManifest(archive, tree)},
+				peer{"bare decoding", decoding}),
+			seconds.of(name+": `pack`", packing(tree, flags), peer{"reading and bare encoding", bound(c.probe("encode", tree))}))
 		if c.codec.name == "gzip" {
-			rows = append(rows, row{name + ": the library's `Records`", inSeconds, libraryReader(archive, tree),
-				[]peer{{"bare decoding", near, c.decoding(tree)}}})
+			records := job{"", c.probe("records", archive), printsInOrder("bytes " + tree)}
+			rows = append(rows, sinceRelease(
+				seconds.of(name+": the library's `Records`", records, peer{"bare decoding", decoding}))...)
 		}
 	}
 	return rows
-}
-
-// libraryReader times the loop with which a Go program reads the whole files of tree from archive.
-func libraryReader(archive, tree string) measure {
-	return func() (float64, error) {
-		if err := prepareNamedIn(archive); err != nil {
-			return 0, err
-		}
-		start := time.Now()
-		f, err := seqfile.Open(archive)
-		if err != nil {
-			return 0, err
-		}
-		defer f.Close()
-		size := 0
-		for record, err := range f.Records() {
-			if err != nil {
-				return 0, err
-			}
-			size += len(record.Value) - 4 // a BytesWritable starts with four bytes of length
-		}
-		seconds := time.Since(start).Seconds()
-		return seconds, check{"echo " + strconv.Itoa(size), "find " + tree + " -type f -exec cat {} + | wc -c"}.run()
-	}
 }

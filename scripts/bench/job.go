@@ -1,118 +1,127 @@
 package main
 
 import (
-	"bytes"
+	"context"
+	"crypto/sha256"
 	"errors"
 	"fmt"
-	"os/exec"
+	"os"
 	"regexp"
 	"strconv"
 	"strings"
 	"time"
 )
 
-// errUnavailable marks a peer that this machine cannot run.
-var errUnavailable = errors.New("unavailable")
-
-// A job is shell commands, one of them timed. The inputs that they name under data/ and own/ are made on demand.
-type job struct {
-	before string // runs before the clock starts
-	timed  string // its output goes to out/stdout
-	check  check
+// An outcome is the figures of one run, or why there are none.
+type outcome struct {
+	figures map[figure]float64
+	err     error
 }
 
-// A check is two commands that must print the same: one looks at the job's result, the other at the original files.
-type check struct{ got, want string }
-
-// prints checks that the timed command printed the same lines as want does, in any order.
-func prints(want string) check {
-	return check{"sort out/stdout", "( " + want + " ) | sort"}
-}
-
-// forgetIndexes makes the next seqfs command start from nothing.
-const forgetIndexes = `rm -rf "$XDG_CACHE_HOME"`
-
-// Hadoop times itself, to leave out the start of the JVM.
-var selfTimed = regexp.MustCompile(`seconds (\d+\.\d+)\n`)
-
-func (j job) seconds() (float64, error) {
-	epoch := time.Now()
-	seconds, stderr, err := j.run(func() float64 { return time.Since(epoch).Seconds() })
-	if match := selfTimed.FindStringSubmatch(stderr); err == nil && match != nil {
-		return strconv.ParseFloat(match[1], 64)
+// take measures a side once. Only times vary enough to be measured again, so rows of counts share a job's run.
+func (b *bench) take(s side, f figure) (float64, error) {
+	s.name = ""
+	o, ranBefore := b.counts[s]
+	if f == seconds || !ranBefore {
+		o.figures, o.err = b.run(s, f == seconds)
+		b.counts[s] = o
 	}
-	return seconds, err
+	if o.err != nil {
+		return 0, o.err
+	}
+	for _, name := range []figure{number, f} {
+		if value, told := o.figures[name]; told {
+			return value, nil
+		}
+	}
+	return 0, fmt.Errorf("%q told no %s", s.job.timed, f)
 }
 
-// run returns how far meter moved during the timed command, and that command's messages. It leaves nothing mounted.
-func (j job) run(meter func() float64) (moved float64, stderr string, err error) {
-	if err := prepareNamedIn(j.before, j.timed, j.check.got, j.check.want); err != nil {
-		return 0, "", err
+// stage makes a side's inputs and answer, and runs its first commands. The caller must unmount.
+func (b *bench) stage(s side, warm bool) (answer string, err error) {
+	j := s.job
+	if _, err := b.shell(`ln -sfn "builds/$1" own && rm -rf out && mkdir out`, s.build); err != nil {
+		return "", err
 	}
+	if err := b.provide(j.before, j.timed, j.check.got, j.check.want); err != nil {
+		return "", err
+	}
+	if answer, err = b.answer(j.check.want); err != nil {
+		return "", err
+	}
+	if *prepare && usesS3(j) { // the server forgets all at its end
+		return answer, nil
+	}
+	if err := b.upload(j); err != nil {
+		return "", err
+	}
+	if warm {
+		if err := b.warm(j.before, j.timed); err != nil {
+			return "", err
+		}
+	}
+	_, err = b.shell(j.before)
+	return answer, err
+}
+
+var toldFigure = regexp.MustCompile(`(?m)^([a-z]+) ([\d.]+)$`)
+
+// run returns the figures of a run whose answer is right. It leaves nothing mounted.
+func (b *bench) run(s side, warm bool) (figures map[figure]float64, err error) {
 	defer func() { err = errors.Join(err, unmount()) }()
-	if _, err := shell("rm -rf out && mkdir out\n" + j.before); err != nil {
-		return 0, "", err
-	}
-	start := meter()
-	output, err := shell("exec >out/stdout\n" + j.timed)
-	moved = meter() - start
+	answer, err := b.stage(s, warm)
 	if err != nil {
-		return 0, "", err
+		return nil, err
 	}
-	return moved, output.stderr, j.check.run()
+	ctx, cancel := context.WithTimeout(b.ctx, *timeout)
+	defer cancel()
+	endTraffic := b.meterS3()
+	start := time.Now()
+	output, err := shell(ctx, "exec >out/stdout\n"+s.job.timed)
+	elapsed, traffic := time.Since(start), endTraffic()
+	if err != nil {
+		return nil, err
+	}
+	figures = map[figure]float64{
+		seconds: elapsed.Seconds(), requests: float64(traffic.Requests), fetched: float64(traffic.Bytes),
+	}
+	for _, match := range toldFigure.FindAllStringSubmatch(output.stderr, -1) {
+		if figures[figure(match[1])], err = strconv.ParseFloat(match[2], 64); err != nil {
+			return nil, err
+		}
+	}
+	got, err := b.checksum(s.job.check.got)
+	if err == nil && got != answer {
+		err = fmt.Errorf("wrong answer from %q: %q and %q differ", s.job.timed, s.job.check.got, s.job.check.want)
+	}
+	return figures, err
 }
 
 func unmount() error {
-	_, err := shell("if findmnt --mountpoint mnt; then umount mnt; fi")
+	_, err := shell(context.Background(), "if findmnt --mountpoint mnt; then umount mnt || umount -l mnt; fi")
 	return err
 }
 
-// expected holds the checksum of what each check's want has printed.
-var expected = map[string]string{}
-
-func (c check) run() error {
-	if expected[c.want] == "" {
-		want, err := shell("( " + c.want + " ) | cksum")
-		if err != nil {
-			return err
-		}
-		expected[c.want] = want.stdout
+// answer returns the checksum of what a check wants, which depends on the data alone.
+func (b *bench) answer(want string) (string, error) {
+	path := fmt.Sprintf("answers/%x", sha256.Sum256([]byte(want)))
+	if known, err := os.ReadFile(path); err == nil {
+		return string(known), nil
 	}
-	got, err := shell("( " + c.got + " ) | cksum")
-	if err == nil && got.stdout != expected[c.want] {
-		return fmt.Errorf("wrong answer: `%s` and `%s` differ", c.got, c.want)
+	sum, err := b.checksum(want)
+	if err != nil {
+		return "", err
 	}
-	return err
+	if strings.HasSuffix(sum, " 0\n") {
+		return "", fmt.Errorf("%q prints nothing, and so would check nothing", want)
+	}
+	return sum, os.WriteFile(path, []byte(sum), 0o644)
 }
 
-type output struct{ stdout, stderr string }
-
-// shell runs a bash script that stops at its first failure, with args as $1 and onwards.
-func shell(script string, args ...string) (output, error) {
-	const statusNotFound = 127
-	var stdout, stderr bytes.Buffer
-	cmd := exec.Command("bash", append([]string{"-e", "-o", "pipefail", "-c", script, "bash"}, args...)...)
-	cmd.Stdout, cmd.Stderr = &stdout, &stderr
-	err := cmd.Run()
-	switch message := strings.TrimSpace(stderr.String()); {
-	case cmd.ProcessState.ExitCode() == statusNotFound:
-		err = fmt.Errorf("%w: %s", errUnavailable, message)
-	case err != nil:
-		err = fmt.Errorf("%q: %w: %s", script, err, message)
+func (b *bench) checksum(script string) (string, error) {
+	if script == "" {
+		return "", nil
 	}
-	return output{stdout.String(), stderr.String()}, err
-}
-
-// printedBy measures the number that a script prints.
-func printedBy(script string) measure {
-	return func() (float64, error) {
-		if err := prepareNamedIn(script); err != nil {
-			return 0, err
-		}
-		output, err := shell(script)
-		if err != nil {
-			return 0, err
-		}
-		return strconv.ParseFloat(strings.TrimSpace(output.stdout), 64)
-	}
+	output, err := b.shell("( " + script + " ) | cksum")
+	return output.stdout, err
 }

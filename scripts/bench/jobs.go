@@ -1,8 +1,8 @@
 package main
 
 import (
-	"encoding/json"
 	"fmt"
+	"strings"
 )
 
 // The jobs that several tables share.
@@ -40,6 +40,22 @@ func (r reading) mounting(before, mount string) job {
 	return job{before, mount, check{r.in("mnt") + " | sort", r.in(r.tree) + " | sort"}}
 }
 
+func (r reading) firstMount(source string) job { return r.mounting("", "cold "+seqfsMount(source)) }
+
+func (r reading) laterMount(source string) job {
+	return r.mounting("seqfs index "+source, seqfsMount(source))
+}
+
+// observed is the first reading in a later mount, with the server's costs as its figures.
+func (r reading) observed(source string) job {
+	return job{"seqfs index " + source, observe(r.in("mnt"), source), prints(r.in(r.tree))}
+}
+
+// observe returns a command that runs script in a mount of source, and tells what that cost the server.
+func observe(script, source string) string {
+	return "observe '" + strings.ReplaceAll(script, "'", `'\''`) + "' " + seqfsMount("-f "+source)
+}
+
 func findBySize(tree string) reading { return reading{tree, "find . -type f -size +1"} }
 
 // The list lies beside the tree and the reading runs in the tree or its mount, so it is found through $OLDPWD.
@@ -69,9 +85,6 @@ func matchesManifest(archive, tree string) check {
 	return succeeds("seqfs verify --manifest " + tree + ".md5 " + archive)
 }
 
-// succeeds is a check by a command that fails if the answer is wrong.
-func succeeds(command string) check { return check{command + " >&2", "true"} }
-
 func mksquashfs(tree string) job {
 	return job{
 		timed: "mksquashfs " + tree + " out/packed.sqfs " + squashOptions,
@@ -79,37 +92,7 @@ func mksquashfs(tree string) job {
 	}
 }
 
-// bound times a command that stands for the least that some work can cost. It has no answer to check.
-func bound(command string) job { return job{timed: command, check: succeeds("true")} }
-
-// summary is what seqfs info says of a source.
-type summary struct {
-	Records, Blocks float64
-	IndexSize       float64 `json:"index_size"`
-	IndexTextSize   float64 `json:"index_text_size"`
-}
-
-// fromInfo measures something that follows from a source's summary.
-func fromInfo(source string, figure func(summary) float64) measure {
-	return func() (float64, error) {
-		if err := prepareNamedIn(source); err != nil {
-			return 0, err
-		}
-		output, err := shell("seqfs info --json " + source)
-		if err != nil {
-			return 0, err
-		}
-		var s summary
-		if err := json.Unmarshal([]byte(output.stdout), &s); err != nil {
-			return 0, err
-		}
-		if s.Blocks == 0 || s.IndexSize == 0 {
-			return 0, fmt.Errorf("seqfs info tells no blocks or no index size: %s", output.stdout)
-		}
-		return figure(s), nil
-	}
-}
-
-func blockCount(source string) measure {
-	return fromInfo(source, func(s summary) float64 { return s.Blocks })
+// fromInfo is a job whose figure is a jq expression over what seqfs info says of a source.
+func fromInfo(source, expression string) job {
+	return known("seqfs info --json " + source + " | jq -e '" + expression + "'")
 }

@@ -6,96 +6,69 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"sync"
-
-	"github.com/dustin/go-humanize"
+	"slices"
 
 	"seqfs/scripts/internal/dataset"
 )
 
+// The large sets draw on the same keys as the log set, so a key there has a hundred lines. rareKey is planted as
+// often as logKey occurs in the log set.
 const (
-	largeRecords = 100_000_000
-	largeSet     = "data/logs100m"
-
-	// The large sets draw on the same keys as the log set, so a key there has a hundred lines. rareKey is planted
-	// as often as logKey occurs in the log set.
 	rareKey, rareKeyLines = "1000000", 2
 	rareText              = "trace=abcd"
 )
 
+// lessDirectories cuts the path in front of each line of grep down to the file's name.
+const lessDirectories = ` | sed 's|^[^:]*/||'`
+
 func largeRows() []row {
-	indexing := func(set string) job {
-		return job{forgetIndexes, "seqfs index " + set,
-			check{"seqfs get " + set + " " + rareKey + " | sed 's/\t/:/'", "cat " + set + "/_rare_key"}}
+	rareLines := func(set string) string { return "cat " + set + "/_rare_key" + lessDirectories }
+	query := func(source, key, want string) job {
+		j := keyQuery(source, key, want)
+		j.check.got = "cat out/stdout" + lessDirectories + " | sort"
+		return j
 	}
-	// Both rows about reading come from one pass over the 9 GB.
-	readAll := sync.OnceValue(readLargeSet)
+	indexing := func(set, watch string) job {
+		found := "cold seqfs get " + set + " " + rareKey + ` | sed 's/\t/:/'` + lessDirectories
+		return job{"", "XDG_CACHE_HOME=$PWD/out/cache seqfs index " + set + watch, check{found, rareLines(set)}}
+	}
+	var rows []row
+	for _, s := range []struct{ name, set, tenth string }{
+		{"100 million records", "data/logs100m", "data/logs10m"},
+		{"100 million in 1,000 directories", "data/spread100m", "data/spread10m"},
+	} {
+		rows = append(rows,
+			seconds.of(s.name+": index", indexing(s.set, ""), peer{"a tenth of them", indexing(s.tenth, "")}),
+			memory.of(s.name+": memory of indexing", indexing(s.set, " & peaks $! $!")))
+	}
 
-	return []row{
-		timing("100 million records: index", indexing(largeSet),
-			peer{"10 million records", within(12), indexing("data/logs10m").seconds}),
-		{"100 million records: peak memory of indexing", inBytes, peakIndexingMemory,
-			[]peer{limit("the limit", 512*humanize.MiByte)}},
-		{"100 million records: index bytes a record, beyond names and keys", inNumbers,
-			fromInfo(largeSet, func(s summary) float64 { return (s.IndexSize - s.IndexTextSize) / s.Records }),
-			[]peer{limit("the limit", 10)}},
-		timing("100 million records: `grep -r '' by-key/K`", keyQuery(largeSet, rareKey, "cat "+largeSet+"/_rare_key"),
-			peer{"the log set", within(3), logKeyQuery.seconds}),
-		{"100 million records: mount's memory after reading all", inBytes,
-			func() (float64, error) { return readAll().memory, readAll().err },
-			[]peer{limit("the cache and 64 MiB", (256+64)*humanize.MiByte)}},
-		{"100 million records: blocks decoded in reading all", inNumbers,
-			func() (float64, error) { return readAll().decoded, readAll().err },
-			[]peer{{"each block once", 1, blockCount(largeSet)}}},
-	}
+	const set, million = "data/logs100m", "data/million"
+	readAll := job{"seqfs index " + set, observe("grep -rh "+rareText+" mnt", set), prints("cat " + set + "/_rare_text")}
+	// The million parts begin with the same files as the sample.
+	mountMillion := job{"", "cold " + observe("cat mnt/d00000/file_0*", million), prints("cat data/sample/file_0*")}
+	return slices.Concat(rows, []row{
+		number.of("100 million records: index bytes a record, beyond names and keys",
+			fromInfo(set, "(.index_size - .index_text_size) / .records")),
+		seconds.of("100 million records: `grep -r '' by-key/K`", query(set, rareKey, rareLines(set)),
+			peer{"the log set", logKeyQuery}),
+		memory.of("100 million records: memory in reading all", readAll),
+		decoded.of("100 million records: blocks decoded in reading all", readAll,
+			peer{"each block once", fromInfo(set, ".blocks")}),
+
+		seconds.of("10,000 directories: `grep -r '' by-key/K`",
+			query("data/dirs", logKey, linesWithKey(logs, logKey)+lessDirectories), peer{"the log set", logKeyQuery}),
+	}, sinceRelease(
+		memory.of("a million parts: memory of a first mount", mountMillion),
+		descriptors.of("a million parts: descriptors", mountMillion),
+	))
 }
 
-// Anonymous memory leaves out the mapped index, whose pages the kernel can drop.
-const anonymousKiB = `awk '/^RssAnon/ {print $2}' /proc/$pid/status`
-
-// The kernel keeps no peak of anonymous memory, so this looks at it 50 times a second.
-var peakIndexingMemory = printedBy(forgetIndexes + `
-	seqfs index ` + largeSet + ` >&2 & pid=$!
-	peak=0
-	while now=$(` + anonymousKiB + `) && [[ $now ]]; do
-		peak=$((now > peak ? now : peak))
-		sleep 0.02
-	done
-	wait $pid && echo $((peak * 1024))`)
-
-type fullRead struct {
-	memory, decoded float64
-	err             error
-}
-
-// readLargeSet greps every file with the server in the foreground, where it tells at its exit what it decoded.
-func readLargeSet() (r fullRead) {
-	_, figures, err := job{
-		before: "seqfs index " + largeSet,
-		timed: `seqfs mount -f ` + largeSet + ` mnt >out/log 2>&1 & pid=$!
-			until findmnt --mountpoint mnt >/dev/null; do kill -0 $pid; sleep 0.05; done
-			grep -rh ` + rareText + ` mnt
-			` + anonymousKiB + ` >&2
-			seqfs unmount mnt 2>>out/log && wait $pid
-			grep -o 'decoded [0-9]* blocks' out/log >&2`,
-		check: prints("cat " + largeSet + "/_rare_text"),
-	}.run(func() float64 { return 0 })
-	if r.err = err; err == nil {
-		_, r.err = fmt.Sscanf(figures, "%f\ndecoded %f blocks", &r.memory, &r.decoded)
-		r.memory *= humanize.KiByte
-	}
-	return r
-}
-
-// writeLargeSet streams logs straight into an archive. No original files exist to check answers against, so it notes
-// the right answers beside the archive, under names that seqfs skips.
-func writeLargeSet(dir string, records int) error {
-	if err := os.Mkdir(dir, 0o755); err != nil {
-		return err
-	}
+// writeLargeSet streams logs straight into one archive in each directory. No original files exist to check answers
+// against, so it notes the right answers beside them, under names that seqfs skips.
+func writeLargeSet(dir string, millions, directories int) error {
 	var keyLines, textLines []byte
-	count := records / dataset.LinesPerFile
-	err := writeLines(filepath.Join(dir, "logs.seq"), func(yield func(string, []byte) bool) {
+	count := millions * 1_000_000 / dataset.LinesPerFile / *shrink
+	files := func(yield func(string, []byte) bool) {
 		i := 0
 		for name, data := range dataset.Logs(1, count) {
 			if i++; i%(count/rareKeyLines) == 0 {
@@ -111,7 +84,12 @@ func writeLargeSet(dir string, records int) error {
 				return
 			}
 		}
-	})
+	}
+	partName := inDirectoriesOf(1)
+	if directories == 1 {
+		partName = func(int) string { return "logs.seq" }
+	}
+	err := writeParts(dir, files, max(count/directories, 1), partName)
 	return errors.Join(err,
 		os.WriteFile(filepath.Join(dir, "_rare_key"), keyLines, 0o644),
 		os.WriteFile(filepath.Join(dir, "_rare_text"), textLines, 0o644))

@@ -12,7 +12,7 @@ const (
 var (
 	grepLogs = reading{logs, "grep -r trace=abc ."}
 
-	firstLogMount = someFiles(logs).mounting(forgetIndexes, seqfsMount(logArchive))
+	firstLogMount = someFiles(logs).firstMount(logArchive)
 	logKeyQuery   = keyQuery(logArchive, logKey, linesWithKey(logs, logKey))
 	hadoopKeyScan = job{
 		timed: "hadoop scan-keys " + logArchive + " " + logKey,
@@ -31,11 +31,8 @@ func keyQuery(source, key, want string) job {
 
 func logRows() []row {
 	const ownArchive, sampleArchive = "own/logs.lines.seq", "data/sample.lines.seq"
-	laterMount := func(tree, archive string) job {
-		return someFiles(tree).mounting("seqfs index "+archive, seqfsMount(archive))
-	}
 	printing := func(command string) job {
-		return job{timed: command + " text " + logArchive, check: check{"cat out/stdout", "cat data/logs.text"}}
+		return job{timed: command + " text " + logArchive, check: printsInOrder("cat data/logs.text")}
 	}
 	mount, find, random := seqfsMount(logArchive), findBySize(logs), randomFiles(logs)
 
@@ -52,37 +49,38 @@ func logRows() []row {
 	}
 
 	return []row{
-		timing("first mount, index included", firstLogMount,
-			peer{"Hadoop's key-only scan", 4, hadoopKeyScan.seconds},
-			peer{"ratarmount on the tar.gz", 6, ratarmount(logs).seconds}),
-		timing("later mount", laterMount(logs, logArchive),
-			peer{"seqfs on 100 files", within(2), laterMount("data/sample", sampleArchive).seconds}),
-		timing("`grep -r '' by-key/K`", logKeyQuery,
-			peer{"Hadoop's key-only scan", 100, hadoopKeyScan.seconds}),
-		timing("first `grep -r`", grepLogs.first(mount),
-			peer{"squashfuse_ll", 2, grepLogs.first(squashfuse(logImage)).seconds},
-			peer{"the kernel's squashfs", 1, grepLogs.first(kernelSquashfs(logImage)).seconds}),
-		timing("`grep -r` again", grepLogs.again(mount),
-			peer{"squashfuse_ll", 4, grepLogs.again(squashfuse(logImage)).seconds},
-			peer{"the loose files", noGoal, bound(grepLogs.in(logs)).seconds}),
-		timing("`find -size +1`", find.first(mount),
-			peer{"fuse-zip", 3, find.first(fuseZip("data/logs.zip")).seconds}),
-		timing("1,000 random files", random.first(mount),
-			peer{"squashfuse_ll, 1 MiB blocks", 2, random.first(squashfuse("data/logs.1m.sqfs")).seconds}),
-		timing("1,000 random files, from `seqfs pack`", random.first(seqfsMount(ownArchive)),
-			peer{"squashfuse_ll", 1.5, random.first(squashfuse(logImage)).seconds},
-			peer{"fuse-zip", noGoal, random.first(fuseZip("data/logs.zip")).seconds}),
-		timing("`seqfs text`", printing("seqfs"),
-			peer{"`hadoop fs -text`", 6, printing("hadoop").seconds}),
-		timing("first mount with `--key-regex`",
-			job{forgetIndexes, seqfsMount(byTrace + logArchive), check{traceQuery, traceLine}},
-			peer{"`hadoop fs -text` into grep", 2, hadoopGrep.seconds}),
-		timing("query of a `--key-regex` key", job{seqfsMount(byTrace + logArchive), traceQuery, prints(traceLine)},
-			peer{"`hadoop fs -text` into grep", 100, hadoopGrep.seconds}),
-		timing("`pack --lines`", packing(logs, "--lines"),
-			peer{"mksquashfs", 2, mksquashfs(logs).seconds},
-			peer{"Hadoop's writer", 4, hadoopPack.seconds}),
-		{"size after `pack --lines`", inBytes, printedBy("stat -c %s " + ownArchive),
-			[]peer{{"Hadoop's writer", within(1.12), printedBy("stat -c %s " + logArchive)}}},
+		seconds.of("first mount, index included", firstLogMount,
+			peer{"Hadoop's key-only scan", hadoopKeyScan},
+			peer{"ratarmount on the tar.gz", ratarmount(logs)}),
+		seconds.of("later mount", someFiles(logs).laterMount(logArchive),
+			peer{"seqfs on 100 files", someFiles("data/sample").laterMount(sampleArchive)}),
+		seconds.of("`grep -r '' by-key/K`", logKeyQuery,
+			peer{"Hadoop's key-only scan", hadoopKeyScan}),
+		seconds.of("first `grep -r`", grepLogs.first(mount),
+			peer{"squashfuse_ll", grepLogs.first(squashfuse(logImage))},
+			peer{"the kernel's squashfs", grepLogs.first(kernelSquashfs(logImage))}),
+		seconds.of("`grep -r` again", grepLogs.again(mount),
+			peer{"squashfuse_ll", grepLogs.again(squashfuse(logImage))},
+			peer{"the loose files", bound(grepLogs.in(logs))}),
+		seconds.of("`find -size +1`", find.first(mount),
+			peer{"fuse-zip", find.first(fuseZip("data/logs.zip"))}),
+		seconds.of("1,000 random files", random.first(mount),
+			peer{"squashfuse_ll, 1 MiB blocks", random.first(squashfuse("data/logs.1m.sqfs"))}),
+		seconds.of("1,000 random files, from `seqfs pack`", random.first(seqfsMount(ownArchive)),
+			peer{"squashfuse_ll", random.first(squashfuse(logImage))},
+			peer{"fuse-zip", random.first(fuseZip("data/logs.zip"))}),
+		seconds.of("`seqfs text`", printing("seqfs"),
+			peer{"`hadoop fs -text`", printing("hadoop")}),
+		seconds.of("first mount with `--key-regex`",
+			job{"", "cold " + seqfsMount(byTrace+logArchive), check{traceQuery, traceLine}},
+			peer{"`hadoop fs -text` into grep", hadoopGrep}),
+		seconds.of("query of a `--key-regex` key", job{seqfsMount(byTrace + logArchive), traceQuery, prints(traceLine)},
+			peer{"`hadoop fs -text` into grep", hadoopGrep}),
+		seconds.of("`pack --lines`", packing(logs, "--lines"),
+			peer{"mksquashfs", mksquashfs(logs)},
+			peer{"Hadoop's writer", hadoopPack}),
+		size.of("size after `pack --lines`", known("bytes "+ownArchive),
+			peer{"Hadoop's writer", known("bytes " + logArchive)}),
+		calls.of("first `grep -r`: kernel messages and reads", grepLogs.observed(logArchive)),
 	}
 }

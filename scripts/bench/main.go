@@ -1,15 +1,14 @@
 // Bench times seqfs beside its peers on the same content, and prints a Markdown table.
 //
-//	go run ./scripts/bench            the log set
-//	go run ./scripts/bench --large    100 million records
-//	go run ./scripts/bench --wide     other shapes of data, every codec and every command
-//	go run ./scripts/bench --remote   S3, with 20 ms added to each request
+//	go run ./scripts/bench                          the log set
+//	go run ./scripts/bench week lookups             other sets, which --help lists
+//	go run ./scripts/bench --against 81f6d52 logs   with an earlier commit as one more peer
 //
-// A figure is the median of runs that alternate with the peers'. Every run has a mount of its own and finds its input
+// A time is the median of runs that alternate with the peers'. Every run has a mount of its own and finds its input
 // in the page cache, and its answer is compared with the original files after the clock has stopped.
 //
-// The peers are Debian's squashfuse, squashfs-tools, fuse-zip, zip and pigz, PyPI's ratarmount, and Hadoop through
-// scripts/hadoop. The kernel's squashfs needs root. A peer that cannot run is named and left out.
+// The peers are Debian's squashfuse, squashfs-tools, fuse-zip, zip, pigz and ripgrep, PyPI's ratarmount, and Hadoop
+// through scripts/hadoop. The kernel's squashfs needs root. A peer that cannot run is named and left out.
 package main
 
 import (
@@ -17,49 +16,87 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"os/exec"
 	"os/signal"
 	"path/filepath"
 	"regexp"
 	"slices"
-	"strings"
+	"syscall"
+	"time"
 
 	"github.com/spf13/pflag"
 )
 
 var (
-	large  = pflag.Bool("large", false, "measure 100 million records")
-	wide   = pflag.Bool("wide", false, "measure other shapes of data, every codec and every command")
-	remote = pflag.Bool("remote", false, "measure a mount of S3")
-	only   = pflag.String("only", "", "measure only the rows whose work matches `REGEXP`")
-	runs   = pflag.Uint("runs", 3, "take the median of `N` runs")
-	work   = pflag.String("work", "", "keep prepared data in `DIR`, and reuse what is there")
-	chart  = pflag.String("chart", "", "draw the ratios in `FILE.svg`")
+	only    = pflag.String("only", "", "measure only the rows whose work matches `REGEXP`")
+	peers   = pflag.String("peers", "", "run only the peers whose name matches `REGEXP`")
+	figures = pflag.String("figures", "all", "`KIND` of rows: all, times, or counts, which need no quiet machine")
+	runs    = pflag.Uint("runs", 3, "take the median of `N` runs of each time")
+	subject = pflag.String("of", "", "measure `COMMIT` or a binary, and not this checkout")
+	against = pflag.StringArray("against", nil, "add `COMMIT` or a binary as a peer; may be repeated")
+	work    = pflag.String("work", "", "keep prepared data in `DIR`, and reuse what is there")
+	prepare = pflag.Bool("prepare", false, "only make the inputs, indexes and right answers")
+	shrink  = pflag.Int("shrink", 1, "make the large inputs `N` times smaller, to try the rows out")
+	timeout = pflag.Duration("timeout", 10*time.Minute, "give up on a timed command after this long")
+	chart   = pflag.String("chart", "", "draw the ratios in `FILE.svg`")
 )
 
+// A set is rows that belong in one table.
+type set struct {
+	name, about string
+	rows        func() []row
+}
+
+var sets = []set{
+	{"logs", "the log set", logRows},
+	{"shapes", "other shapes of data", shapeRows},
+	{"commands", "the commands that need no mount", commandRows},
+	{"codecs", "every codec", codecRows},
+	{"large", "100 million records, 10,000 directories, a million parts", largeRows},
+	{"week", "remounts and lazy mounts of the week of logs", weekRows},
+	{"lookups", "look-ups and timelines in it", lookupRows},
+	{"follow", "mounts that follow their source", followRows},
+	{"merge", "merging the week of logs", mergeRows},
+	{"s3", "S3, with 20 ms added to each request", s3Rows},
+	{"store", "ten weeks on S3 with an index store", storeRows},
+}
+
 func main() {
+	if filepath.Base(os.Args[0]) == probeName {
+		exitOn(probe(os.Args[1:]))
+		return
+	}
+	pflag.Usage = func() {
+		fmt.Fprint(os.Stderr, "usage: bench [flags] [SET...]\n\n")
+		for _, s := range sets {
+			fmt.Fprintf(os.Stderr, "  %-10s%s\n", s.name, s.about)
+		}
+		fmt.Fprint(os.Stderr, "\n", pflag.CommandLine.FlagUsages())
+	}
 	pflag.Parse()
-	// An interrupt ends the current command and not this one, which still has to unmount.
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
+	// A signal ends the current command and not this one, which still has to unmount.
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
-	if err := run(ctx); err != nil {
+	exitOn(run(ctx))
+}
+
+func exitOn(err error) {
+	if err != nil {
 		fmt.Fprintln(os.Stderr, "bench:", err)
 		os.Exit(1)
 	}
 }
 
 func run(ctx context.Context) error {
-	if pflag.NArg() > 0 || *runs == 0 {
-		return errors.New("usage: go run ./scripts/bench [flags]\n" + pflag.CommandLine.FlagUsages())
+	if *runs == 0 || *shrink < 1 || !slices.Contains([]string{"all", "times", "counts"}, *figures) {
+		return errors.New("a flag is out of range: see --help")
 	}
-	rows, err := chooseRows()
+	rows, err := chooseRows(pflag.Args())
 	if err != nil {
 		return err
 	}
-	if *chart != "" {
-		if *chart, err = filepath.Abs(*chart); err != nil {
-			return err
-		}
+	wantedPeers, err := regexp.Compile(*peers)
+	if err != nil {
+		return err
 	}
 	if *work == "" {
 		if *work, err = os.MkdirTemp("", "seqfs-bench-"); err != nil {
@@ -67,88 +104,48 @@ func run(ctx context.Context) error {
 		}
 		defer os.RemoveAll(*work)
 	}
-	if err := enter(*work); err != nil {
+	b, err := newBench(ctx, *work)
+	if err != nil {
 		return err
 	}
+	defer b.close()
 
 	var results report
 	for _, row := range rows {
-		fmt.Fprintln(os.Stderr, "measuring", row.work)
-		results.add(ctx, row, int(*runs))
+		sides := b.sides(row, wantedPeers)
+		if *prepare {
+			results.prepare(b, row, sides)
+		} else {
+			results.measure(b, row, sides)
+		}
 		if ctx.Err() != nil {
 			return context.Cause(ctx)
 		}
 	}
-	fmt.Print(results.table())
-	if *chart != "" {
-		if err := os.WriteFile(*chart, drawChart(results.comparisons), 0o644); err != nil {
-			return err
-		}
-	}
-	return errors.Join(results.failures...)
+	return results.finish(b)
 }
 
-func chooseRows() ([]row, error) {
+func chooseRows(names []string) ([]row, error) {
 	wanted, err := regexp.Compile(*only)
 	if err != nil {
 		return nil, err
 	}
+	if len(names) == 0 {
+		names = []string{"logs"}
+	}
 	var rows []row
-	if *large {
-		rows = append(rows, largeRows()...)
+	for _, name := range names {
+		i := slices.IndexFunc(sets, func(s set) bool { return s.name == name })
+		if i < 0 {
+			return nil, fmt.Errorf("there is no set %q: see --help", name)
+		}
+		rows = append(rows, sets[i].rows()...)
 	}
-	if *wide {
-		rows = slices.Concat(rows, shapeRows(), commandRows(), codecRows())
-	}
-	if *remote {
-		rows = append(rows, remoteRows()...)
-	}
-	if rows == nil {
-		rows = logRows()
-	}
-	rows = slices.DeleteFunc(rows, func(r row) bool { return !wanted.MatchString(r.work) })
+	rows = slices.DeleteFunc(rows, func(r row) bool {
+		return !wanted.MatchString(r.work) || *figures != "all" && (*figures == "times") != (r.figure == seconds)
+	})
 	if len(rows) == 0 {
-		return nil, fmt.Errorf("no row matches %q", *only)
+		return nil, errors.New("no row is chosen")
 	}
 	return rows, nil
-}
-
-// enter builds seqfs and makes dir the current directory, laid out as every job expects:
-//
-//	data/  inputs that are kept, each with a mark in ready/ once it is whole
-//	own/   what depends on this build of seqfs: bin/, its own packings, and its indexes
-//	out/   what one run writes
-//	mnt/   the mount point
-func enter(dir string) error {
-	module, err := exec.Command("go", "list", "-m", "-f", "{{.Dir}}").Output()
-	if err != nil {
-		return fmt.Errorf("run this in the repository: %w", err)
-	}
-	if dir, err = filepath.Abs(dir); err != nil {
-		return err
-	}
-	if err := os.MkdirAll(dir, 0o755); err != nil {
-		return err
-	}
-	if _, err := os.Stat(filepath.Join(dir, "ready")); err != nil {
-		if entries, _ := os.ReadDir(dir); len(entries) > 0 {
-			return fmt.Errorf("%s holds other files; give --work a directory of its own", dir)
-		}
-	}
-	err = errors.Join(
-		os.Chdir(dir),
-		os.Setenv("REPO", strings.TrimSpace(string(module))),
-		os.Setenv("PATH", filepath.Join(dir, "own", "bin")+":"+os.Getenv("PATH")),
-		os.Setenv("LC_ALL", "C"),
-	)
-	if err != nil {
-		return err
-	}
-	_, err = shell(`rm -rf own ready/own && mkdir -p data ready/data ready/own own/bin mnt &&
-		ln -s "$REPO/scripts/hadoop/run" own/bin/hadoop &&
-		CGO_ENABLED=0 go -C "$REPO" build -o "$PWD/own/bin/seqfs" ./cmd/seqfs`)
-	if err != nil {
-		return err
-	}
-	return os.Setenv("XDG_CACHE_HOME", filepath.Join(dir, "own", "cache"))
 }

@@ -2,97 +2,103 @@ package main
 
 import (
 	"os"
+	"regexp"
+	"slices"
 	"strings"
 	"time"
 
 	"seqfs/scripts/internal/servers"
 )
 
-const (
-	requestDelay = 20 * time.Millisecond
-	logObject    = "logs.seq"
-	logURL       = "s3://" + servers.Bucket + "/" + logObject
-)
+const requestDelay = 20 * time.Millisecond
 
-// remoteRows measures the log set in a bucket. The server runs on this machine, and competes for its cores.
-func remoteRows() []row {
-	mount := seqfsMount(logURL)
-	firstMount := someFiles(logs).mounting(forgetIndexes, mount)
-	laterMount := someFiles(logs).mounting("seqfs index "+logURL, mount)
-	grep := grepLogs.first(mount)
-	oneFile := reading{logs, "cat host0020/app_0010250.log"}.first(mount)
-
-	size, blocks := printedBy("stat -c %s "+logArchive), blockCount(logArchive)
-	blockSize := func() (float64, error) {
-		total, err := size()
-		if err != nil {
-			return 0, err
-		}
-		count, err := blocks()
-		return total / count, err
+// s3Rows measures sources in a bucket. The server runs on this machine, and competes for its cores.
+func s3Rows() []row {
+	const url = bucket + logArchive
+	mount := seqfsMount(url)
+	firstMount, grep := someFiles(logs).firstMount(url), grepLogs.first(mount)
+	wholeArchive := peer{"the whole archive", known("bytes " + logArchive)}
+	perBlock := peer{"one per block", fromInfo(logArchive, ".blocks")}
+	oneBlock := peer{"one block", fromInfo(logArchive, "'$(bytes "+logArchive+")' / .blocks")}
+	traffic := func(work string, j job, bytes peer, others ...peer) []row {
+		return []row{requests.of(work+": requests", j, others...), fetched.of(work+": bytes fetched", j, bytes)}
 	}
-	wholeArchive, perBlock := peer{"the whole archive", noGoal, size}, peer{"one per block", noGoal, blocks}
-
-	var rows []row
-	timed := func(work string, remote, local job) {
-		ours := withS3(func(*servers.Proxy) (float64, error) { return remote.seconds() })
-		rows = append(rows, row{"S3: " + work, inSeconds, ours, []peer{{"local disk", within(3), local.seconds}}})
-	}
-	counted := func(work string, j job, requests, bytes peer) {
-		rows = append(rows,
-			row{"S3: " + work + ", requests", inNumbers,
-				traffic(j, func(t servers.Traffic) int64 { return t.Requests }), []peer{requests}},
-			row{"S3: " + work + ", bytes fetched", inBytes,
-				traffic(j, func(t servers.Traffic) int64 { return t.Bytes }), []peer{bytes}})
-	}
-	timed("first mount", firstMount, firstLogMount)
-	timed("first `grep -r`", grep, grepLogs.first(seqfsMount(logArchive)))
-	counted("first mount", firstMount, perBlock, wholeArchive)
-	counted("later mount", laterMount, perBlock, wholeArchive)
-	counted("first `grep -r`", grep, perBlock, wholeArchive)
-	counted("one small file", oneFile, limit("one request", 1), peer{"one block", near, blockSize})
-	return rows
+	return slices.Concat(
+		[]row{
+			seconds.of("S3, first mount", firstMount, peer{"local disk", firstLogMount}),
+			seconds.of("S3, first `grep -r`", grep, peer{"local disk", grepLogs.first(seqfsMount(logArchive))}),
+		},
+		traffic("S3, first mount", firstMount, wholeArchive, perBlock),
+		traffic("S3, later mount", someFiles(logs).laterMount(url), wholeArchive, perBlock),
+		traffic("S3, first `grep -r`", grep, wholeArchive, perBlock),
+		traffic("S3, one small file", reading{logs, "cat host0020/app_0010250.log"}.first(mount), oneBlock),
+		sinceRelease(traffic("S3, `--lazy` and one hour of the week", lazyHour(bucket+week),
+			peer{"that hour's parts", known("bytes " + week + hour)})...))
 }
 
-// traffic measures one part of what passes between seqfs and the server during j's timed command.
-func traffic(j job, part func(servers.Traffic) int64) measure {
-	return withS3(func(proxy *servers.Proxy) (float64, error) {
-		var total int64
-		moved, _, err := j.run(func() float64 {
-			total += part(proxy.TakeTraffic())
-			return float64(total)
-		})
-		return moved, err
-	})
+func storeRows() []row {
+	const source = lookups + bucket + tenWeeks + " --index-store " + bucket + "store"
+	query := job{"XDG_CACHE_HOME=$PWD/out/publisher seqfs index " + source,
+		"cold " + seqfsMount("--lazy "+source) + "\n" + requestTimeline, requestEvents}
+	const work = "S3, ten weeks with an index store: one request, cold"
+	return sinceRelease(
+		fetched.of(work+": bytes fetched", query, peer{"the source", known("bytes " + tenWeeks)}),
+		requests.of(work+": requests", query))
 }
 
-// withS3 measures while a server on loopback holds the log set at logURL.
-func withS3(take func(*servers.Proxy) (float64, error)) measure {
-	return func() (float64, error) {
-		if _, err := shell("rclone version"); err != nil {
-			return 0, err
-		}
-		if err := prepareNamedIn(logArchive); err != nil {
-			return 0, err
-		}
-		server, err := servers.StartS3()
-		if err != nil {
-			return 0, err
-		}
-		defer server.Close()
-		if _, err := server.Upload(logArchive, logObject); err != nil {
-			return 0, err
-		}
-		server.Proxy.SetDelay(requestDelay)
+var uploadName = regexp.MustCompile(bucket + "(" + inputName.String() + ")")
 
-		env := servers.Isolate(os.Environ(), server.Settings()...)
-		os.Clearenv()
-		for _, setting := range env {
-			name, value, _ := strings.Cut(setting, "=")
-			if err := os.Setenv(name, value); err != nil {
-				return 0, err
-			}
+func usesS3(j job) bool { return uploadName.MatchString(j.before + j.timed) }
+
+// upload puts the inputs that a job names into the bucket of a server on loopback.
+func (b *bench) upload(j job) error {
+	for _, match := range uploadName.FindAllStringSubmatch(j.before+"\n"+j.timed, -1) {
+		url, path := match[0], match[1]
+		if b.done[url] {
+			continue
 		}
-		return take(server.Proxy)
+		if err := b.startS3(); err != nil {
+			return err
+		}
+		if _, err := b.s3.Upload(path, path); err != nil {
+			return err
+		}
+		b.done[url] = true
+	}
+	return nil
+}
+
+// startS3 starts the server unless it runs, and leaves later commands no way to any other.
+func (b *bench) startS3() (err error) {
+	if b.s3 != nil {
+		return nil
+	}
+	if _, err := b.shell("rclone version"); err != nil {
+		return err
+	}
+	if b.s3, err = servers.StartS3(); err != nil {
+		return err
+	}
+	env := servers.Isolate(os.Environ(), b.s3.Settings()...)
+	os.Clearenv()
+	for _, setting := range env {
+		name, value, _ := strings.Cut(setting, "=")
+		if err := os.Setenv(name, value); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// meterS3 delays requests and counts the traffic until end is called.
+func (b *bench) meterS3() (end func() servers.Traffic) {
+	if b.s3 == nil {
+		return func() servers.Traffic { return servers.Traffic{} }
+	}
+	b.s3.Proxy.TakeTraffic()
+	b.s3.Proxy.SetDelay(requestDelay)
+	return func() servers.Traffic {
+		b.s3.Proxy.SetDelay(0)
+		return b.s3.Proxy.TakeTraffic()
 	}
 }

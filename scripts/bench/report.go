@@ -1,83 +1,144 @@
 package main
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"math"
+	"os"
 	"slices"
 	"strconv"
-	"strings"
 
 	"github.com/dustin/go-humanize"
 )
 
-// A measure takes one figure. Less is better.
-type measure func() (float64, error)
-
-// A row is one piece of work, done by seqfs and by each of its peers.
-type row struct {
-	work  string
-	unit  unit
-	ours  measure
-	peers []peer
+// A report prints the table a row at a time, so that a run which is cut short keeps its results.
+type report struct {
+	comparisons []comparison
+	begun       bool
+	failures    int
 }
 
-type peer struct {
-	name    string
-	goal    float64 // the least that its figure divided by ours should be
-	measure measure
+// A comparison is a line of the table.
+type comparison struct {
+	work, peer   string
+	figure       figure
+	ours, theirs float64
 }
 
-const noGoal = 0
+func (c comparison) ratio() float64 { return c.theirs / c.ours }
 
-// within is the goal of being at most factor times worse than the peer.
-func within(factor float64) float64 { return 1 / factor }
-
-// limit is a peer whose figure is given.
-func limit(name string, figure float64) peer {
-	return peer{name, 1, func() (float64, error) { return figure, nil }}
-}
-
-// timing is a row in seconds.
-func timing(work string, ours job, peers ...peer) row {
-	return row{work, inSeconds, ours.seconds, peers}
-}
-
-// Only times vary enough to be measured more than once.
-type unit int
-
-const (
-	inSeconds unit = iota
-	inBytes
-	inNumbers
-)
-
-func (u unit) format(figure float64) string {
-	switch {
-	case u == inBytes:
-		return humanize.IBytesN(uint64(figure), 3)
-	case u == inNumbers:
-		return rounded(figure)
-	case figure < 1:
-		return rounded(figure*1000) + " ms"
+func (r *report) prepare(b *bench, row row, sides []side) {
+	for _, s := range sides {
+		_, err := b.stage(s, false)
+		if err := errors.Join(err, unmount()); err != nil {
+			r.fail(row, s, err)
+		}
 	}
-	return rounded(figure) + " s"
 }
 
-// compare puts a peer's figure divided by ours into words.
-func (u unit) compare(ratio float64) string {
+// measure has the sides take turns. One that fails drops out, and if that is seqfs, so does the row.
+func (r *report) measure(b *bench, row row, sides []side) {
+	rounds := 1
+	if row.figure == seconds {
+		rounds = int(*runs)
+	}
+	values := make([][]float64, len(sides))
+	for round := range rounds {
+		for i, s := range sides {
+			if len(values[i]) < round {
+				continue
+			}
+			value, err := b.take(s, row.figure)
+			if err == nil {
+				values[i] = append(values[i], value)
+				continue
+			}
+			r.fail(row, s, err)
+			if i == 0 {
+				r.line(row.work, "failed", "", "")
+				return
+			}
+		}
+	}
+	ours, compared := median(values[0]), len(r.comparisons)
+	for i, s := range sides[1:] {
+		if theirs := values[i+1]; len(theirs) == rounds {
+			c := comparison{row.work, s.name, row.figure, ours, median(theirs)}
+			r.comparisons = append(r.comparisons, c)
+			r.line(c.work, c.figure.format(ours), c.peer+": "+c.figure.format(c.theirs), c.inWords())
+		}
+	}
+	if len(r.comparisons) == compared {
+		r.line(row.work, row.figure.format(ours), "", "")
+	}
+}
+
+func (r *report) line(work, ours, peer, ratio string) {
+	if !r.begun {
+		fmt.Print("| work | seqfs | peer | ratio |\n| --- | --: | --- | --- |\n")
+		r.begun = true
+	}
+	fmt.Printf("| %s | %s | %s | %s |\n", work, ours, peer, ratio)
+}
+
+func (r *report) fail(row row, s side, err error) {
+	verdict := "left out"
+	if !errors.Is(err, errUnavailable) {
+		verdict = "FAILED"
+		r.failures++
+	}
+	fmt.Fprintf(os.Stderr, "%s: %s, by %s: %v\n", verdict, row.work, s.name, err)
+}
+
+func (r *report) finish(b *bench) error {
+	var err error
+	if r.begun {
+		var hardware output
+		hardware, err = b.shell(`echo -n "$(nproc) cores of $(lscpu | sed -n 's/^Model name: *//p')," \
+			"$(free -g | awk '/^Mem/ {print $2}') GiB of memory, $(uname -sr)"`)
+		fmt.Printf("\nTimes are medians of %d runs on %s.\n", *runs, hardware.stdout)
+	}
+	if *chart != "" {
+		err = errors.Join(err, os.WriteFile(b.fromHome(*chart), drawChart(r.comparisons), 0o644))
+	}
+	if r.failures > 0 {
+		err = errors.Join(err, fmt.Errorf("%d measurements failed", r.failures))
+	}
+	return err
+}
+
+func median(figures []float64) float64 {
+	slices.Sort(figures)
+	return (figures[(len(figures)-1)/2] + figures[len(figures)/2]) / 2
+}
+
+func (f figure) format(value float64) string {
+	switch {
+	case slices.Contains([]figure{fetched, memory, read, temporary, size}, f):
+		return humanize.IBytesN(uint64(value), 3)
+	case f != seconds:
+		return rounded(value)
+	case value < 1:
+		return rounded(value*1000) + " ms"
+	}
+	return rounded(value) + " s"
+}
+
+// inWords says how seqfs does beside the peer.
+func (c comparison) inWords() string {
 	better, worse := "less", "more"
-	if u == inSeconds {
+	if c.figure == seconds {
 		better, worse = "faster", "slower"
 	}
 	switch {
-	case ratio > 1:
-		return rounded(ratio) + "x " + better
-	case ratio < 1:
-		return rounded(1/ratio) + "x " + worse
+	case c.ours == c.theirs:
+		return "level"
+	case c.ours == 0 || c.theirs == 0:
+		return ""
+	case c.ours < c.theirs:
+		return rounded(c.ratio()) + "x " + better
 	}
-	return "level"
+	return rounded(1/c.ratio()) + "x " + worse
 }
 
 // rounded keeps three digits, or all that come before the point.
@@ -86,99 +147,4 @@ func rounded(x float64) string {
 		return humanize.Comma(int64(math.Round(x)))
 	}
 	return strconv.FormatFloat(x, 'g', 3, 64)
-}
-
-// A comparison is a line of the table.
-type comparison struct {
-	work, peer         string
-	unit               unit
-	ours, theirs, goal float64
-}
-
-func (c comparison) ratio() float64 { return c.theirs / c.ours }
-
-func (c comparison) verdict() string {
-	if c.goal == noGoal {
-		return ""
-	}
-	goal := c.unit.compare(c.goal)
-	if c.goal < 1 {
-		goal = "at most " + goal
-	} else if c.goal == 1 {
-		goal = "level or better"
-	}
-	if c.ratio() < c.goal {
-		return goal + ": **missed**"
-	}
-	return goal + ": met"
-}
-
-type report struct {
-	comparisons []comparison
-	leftOut     []string
-	failures    []error
-}
-
-// add measures a row, with seqfs and its peers taking turns. One that fails drops out.
-func (r *report) add(ctx context.Context, row row, runs int) {
-	if row.unit != inSeconds {
-		runs = 1
-	}
-	sides := append([]peer{{name: "seqfs", measure: row.ours}}, row.peers...)
-	figures := make([][]float64, len(sides))
-	for run := range runs {
-		for i, side := range sides {
-			if len(figures[i]) < run || ctx.Err() != nil {
-				continue
-			}
-			figure, err := side.measure()
-			if err == nil {
-				figures[i] = append(figures[i], figure)
-				continue
-			}
-			err = fmt.Errorf("%s, by %s: %w", row.work, side.name, err)
-			if errors.Is(err, errUnavailable) {
-				r.leftOut = append(r.leftOut, err.Error())
-			} else {
-				r.failures = append(r.failures, err)
-			}
-			if i == 0 {
-				return
-			}
-		}
-	}
-	for i, peer := range row.peers {
-		if ours, theirs := figures[0], figures[i+1]; len(theirs) == runs {
-			r.comparisons = append(r.comparisons,
-				comparison{row.work, peer.name, row.unit, median(ours), median(theirs), peer.goal})
-		}
-	}
-}
-
-func median(figures []float64) float64 {
-	slices.Sort(figures)
-	return (figures[(len(figures)-1)/2] + figures[len(figures)/2]) / 2
-}
-
-func (r *report) table() string {
-	var b strings.Builder
-	b.WriteString("| work | seqfs | peer | the peer's figure | seqfs is | goal |\n| --- | --: | --- | --: | --- | --- |\n")
-	for _, c := range r.comparisons {
-		fmt.Fprintf(&b, "| %s | %s | %s | %s | %s | %s |\n",
-			c.work, c.unit.format(c.ours), c.peer, c.unit.format(c.theirs), c.unit.compare(c.ratio()), c.verdict())
-	}
-	fmt.Fprintf(&b, "\nTimes are medians of %d runs on %s.\n", *runs, hardware())
-	for _, reason := range r.leftOut {
-		fmt.Fprintf(&b, "\nLeft out: %s\n", reason)
-	}
-	return b.String()
-}
-
-func hardware() string {
-	output, err := shell(`echo -n "$(nproc) cores of $(lscpu | sed -n 's/^Model name: *//p')," \
-		"$(free -g | awk '/^Mem/ {print $2}') GiB of memory, $(uname -sr)"`)
-	if err != nil {
-		return "unknown hardware"
-	}
-	return output.stdout
 }

@@ -18,6 +18,7 @@ public final class Main {
 
         pack-lines DIR ARCHIVE TYPE CODEC  a record per line: Text "path<TAB>key", Text value
         pack-files DIR ARCHIVE TYPE CODEC  a record per file: Text path, BytesWritable content
+        merge DIR ARCHIVE                  the raw records of every part, in blocks of gzip
         text ARCHIVE...                    hadoop fs -text
         scan-keys ARCHIVE KEY              the paths that hold KEY in a pack-lines archive; reads no value
         splits BYTES ARCHIVE...            every record, read by SequenceFileInputFormat in splits of BYTES
@@ -44,6 +45,7 @@ public final class Main {
     switch (args.get(0)) {
       case "pack-lines" -> packer.lines(args.get(1), new Path(args.get(2)), args.get(3), args.get(4));
       case "pack-files" -> packer.files(args.get(1), new Path(args.get(2)), args.get(3), args.get(4));
+      case "merge" -> packer.merge(args.get(1), new Path(args.get(2)));
       case "text" -> readers.text(args.subList(1, args.size()));
       case "scan-keys" -> readers.scanKeys(new Path(args.get(1)), args.get(2));
       case "splits" -> readers.splits(Long.parseLong(args.get(1)), args.subList(2, args.size()));

@@ -10,8 +10,10 @@ import java.util.Objects;
 import org.apache.hadoop.conf.Configuration;
 import org.apache.hadoop.fs.Path;
 import org.apache.hadoop.io.BytesWritable;
+import org.apache.hadoop.io.DataOutputBuffer;
 import org.apache.hadoop.io.SequenceFile;
 import org.apache.hadoop.io.SequenceFile.CompressionType;
+import org.apache.hadoop.io.SequenceFile.Reader;
 import org.apache.hadoop.io.SequenceFile.Writer;
 import org.apache.hadoop.io.Text;
 import org.apache.hadoop.io.compress.CompressionCodec;
@@ -23,7 +25,7 @@ record Packer(Configuration conf) {
   void lines(String dir, Path archive, String type, String codec) throws IOException {
     Text key = new Text();
     Text value = new Text();
-    try (Writer writer = create(archive, Text.class, type, codec)) {
+    try (Writer writer = create(archive, Text.class, Text.class, type, codec)) {
       for (String name : list(dir)) {
         try (var reader = Files.newBufferedReader(Paths.get(dir, name))) {
           for (String line; (line = reader.readLine()) != null; ) {
@@ -38,20 +40,41 @@ record Packer(Configuration conf) {
   }
 
   void files(String dir, Path archive, String type, String codec) throws IOException {
-    try (Writer writer = create(archive, BytesWritable.class, type, codec)) {
+    try (Writer writer = create(archive, Text.class, BytesWritable.class, type, codec)) {
       for (String name : list(dir)) {
         writer.append(new Text(name), new BytesWritable(Files.readAllBytes(Paths.get(dir, name))));
       }
     }
   }
 
-  private Writer create(Path archive, Class<?> valueClass, String type, String codecName) throws IOException {
+  /** Copies records without deserializing them, which is the fastest way that Hadoop has. All files must be parts. */
+  void merge(String dir, Path archive) throws IOException {
+    List<String> parts = list(dir);
+    DataOutputBuffer key = new DataOutputBuffer();
+    try (Reader first = open(dir, parts.get(0));
+        Writer writer = create(archive, first.getKeyClass(), first.getValueClass(), "block", "gzip")) {
+      for (String name : parts) {
+        try (Reader reader = open(dir, name)) {
+          for (var value = reader.createValueBytes(); reader.nextRaw(key, value) >= 0; key.reset()) {
+            writer.appendRaw(key.getData(), 0, key.getLength(), value);
+          }
+        }
+      }
+    }
+  }
+
+  private Reader open(String dir, String name) throws IOException {
+    return new Reader(conf, Reader.file(new Path(dir, name)));
+  }
+
+  private Writer create(Path archive, Class<?> keyClass, Class<?> valueClass, String type, String codecName)
+      throws IOException {
     CompressionCodec codec =
         new CompressionCodecFactory(conf).getCodecByName(codecName.equals("zstd") ? "zstandard" : codecName);
     return SequenceFile.createWriter(
         conf,
         Writer.file(archive),
-        Writer.keyClass(Text.class),
+        Writer.keyClass(keyClass),
         Writer.valueClass(valueClass),
         Writer.compression(
             CompressionType.valueOf(type.toUpperCase(Locale.ROOT)),

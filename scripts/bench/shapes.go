@@ -1,8 +1,5 @@
 package main
 
-// Away from the log set, the goal is to stay near the natural peer or the codec's bare speed.
-var near = within(2)
-
 // shapeRows measures data that is unlike the log set.
 func shapeRows() []row {
 	const (
@@ -11,38 +8,46 @@ func shapeRows() []row {
 		imageArchive        = "data/images.block-default.seq"
 		notes, parts        = "data/notes", "data/parts" // the same files, loose and one to a part
 		huge, hugeArchive   = "data/huge", "data/huge.lines.seq"
+		blob, blobArchive   = "data/blob", "data/blob.none-default.seq"
 		shuffled            = "own/logs.shuffled.seq"
 	)
 	besideSquashfuse := func(work string, r reading, source string) row {
-		return timing(work, r.first(seqfsMount(source)),
-			peer{"squashfuse_ll", near, r.first(squashfuse(r.tree + ".sqfs")).seconds})
+		return seconds.of(work, r.first(seqfsMount(source)),
+			peer{"squashfuse_ll", r.first(squashfuse(r.tree + ".sqfs"))})
 	}
-	firstMount := func(r reading, source string) job { return r.mounting(forgetIndexes, seqfsMount(source)) }
 	hugeTail := reading{huge, "tail app.log"}
+	fourBytes := reading{blob, "od -An -tx1 -j $(($(stat -c %s blob.bin) / 2)) -N 4 blob.bin"}
 
 	return []row{
-		timing("Go source: first mount", firstMount(someFiles(goSource), goArchive),
-			peer{"ratarmount on the tar.gz", near, ratarmount(goSource).seconds}),
+		seconds.of("Go source: first mount", someFiles(goSource).firstMount(goArchive),
+			peer{"ratarmount on the tar.gz", ratarmount(goSource)}),
 		besideSquashfuse("Go source: `grep -r`", reading{goSource, "grep -rc Mutex ."}, goArchive),
 		besideSquashfuse("Go source: `find -size +1`", findBySize(goSource), goArchive),
-		timing("Go source: `pack`", packing(goSource, ""), peer{"mksquashfs", near, mksquashfs(goSource).seconds}),
+		seconds.of("Go source: `pack`", packing(goSource, ""), peer{"mksquashfs", mksquashfs(goSource)}),
+		size.of("Go source: size after `pack`", known("bytes own/go.files.seq"),
+			peer{"mksquashfs", known("bytes data/go.sqfs")}),
 
-		timing("100 KB images: first mount", firstMount(someFiles(images), imageArchive),
-			peer{"ratarmount on the tar.gz", near, ratarmount(images).seconds}),
+		seconds.of("100 KB images: first mount", someFiles(images).firstMount(imageArchive),
+			peer{"ratarmount on the tar.gz", ratarmount(images)}),
 		besideSquashfuse("100 KB images: read all", reading{images, "cksum *"}, imageArchive),
 		besideSquashfuse("100 KB images: 1,000 at random", randomFiles(images), imageArchive),
-		timing("100 KB images: `pack`", packing(images, ""), peer{"mksquashfs", near, mksquashfs(images).seconds}),
+		seconds.of("100 KB images: `pack`", packing(images, ""), peer{"mksquashfs", mksquashfs(images)}),
 
-		timing("20,000 tiny parts: first mount", firstMount(someFiles(notes), parts),
-			peer{"`cat` of the parts", near, bound("find " + parts + " -type f -exec cat {} +").seconds}),
-		timing("20,000 tiny parts: later mount", someFiles(notes).mounting("seqfs index "+parts, seqfsMount(parts)),
-			peer{"`stat` of the parts", near, bound("find " + parts + " -printf '%s %T@\n'").seconds}),
+		seconds.of("20,000 tiny parts: first mount", someFiles(notes).firstMount(parts),
+			peer{"`cat` of the parts", bound("find " + parts + " -type f -exec cat {} +")}),
+		seconds.of("20,000 tiny parts: later mount", someFiles(notes).laterMount(parts),
+			peer{"`stat` of the parts", bound("find " + parts + " -printf '%s %T@\n'")}),
 		besideSquashfuse("20,000 tiny parts: `grep -r`", reading{notes, "grep -r 'otter otter' ."}, parts),
 
-		timing("2 GB log: first mount", firstMount(hugeTail, hugeArchive),
-			peer{"`seqfs verify`", near, bound("seqfs verify " + hugeArchive).seconds}),
+		seconds.of("2 GB log: first mount", hugeTail.firstMount(hugeArchive),
+			peer{"`seqfs verify`", bound("seqfs verify " + hugeArchive)}),
 		besideSquashfuse("2 GB log: `grep`", reading{huge, "grep trace=abcd app.log"}, hugeArchive),
 		besideSquashfuse("2 GB log: `tail`", hugeTail, hugeArchive),
+
+		seconds.of("4 bytes of a 1.5 GB value", fourBytes.first(seqfsMount(blobArchive)),
+			peer{"the loose file", bound(fourBytes.in(blob))}),
+		read.of("4 bytes of a 1.5 GB value: bytes read", fourBytes.observed(blobArchive)),
+		temporary.of("4 bytes of a 1.5 GB value: temporary space", fourBytes.observed(blobArchive)),
 
 		besideSquashfuse("shuffled packing: `grep -r`", grepLogs, shuffled),
 		besideSquashfuse("shuffled packing: files in name order", reading{logs, "cksum */*"}, shuffled),
@@ -53,14 +58,16 @@ func shapeRows() []row {
 
 // commandRows measures the commands that need no mount, on a tiny input and on a large one.
 func commandRows() []row {
-	var rows []row
+	const startUps = "for _ in {1..100}; do "
+	rows := []row{seconds.of("100 start-ups", job{"", startUps + "seqfs --version; done",
+		check{"grep -c ^seqfs out/stdout", "echo 100"}}, peer{"pigz", bound(startUps + "pigz --version; done")})}
 	for _, input := range []struct{ name, tree, key string }{
 		{"100 files", "data/sample", "529"},
 		{"log set", logs, logKey},
 	} {
 		tree, archive, tarGz, table := input.tree, input.tree+".lines.seq", input.tree+".tar.gz", input.tree+".tsv"
 		add := func(work string, ours job, peerName, peerCommand string) {
-			rows = append(rows, timing(input.name+": "+work, ours, peer{peerName, near, bound(peerCommand).seconds}))
+			rows = append(rows, seconds.of(input.name+": "+work, ours, peer{peerName, bound(peerCommand)}))
 		}
 		indexed := "seqfs index " + archive
 		imported := check{"seqfs text out/table | sort", "sort " + table}
