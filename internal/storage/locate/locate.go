@@ -17,10 +17,13 @@ import (
 var urlPattern = regexp.MustCompile(`(?s)^([A-Za-z][A-Za-z0-9+.-]*)://([^/]*)(.*)$`)
 
 // hostPattern matches a bucket, a nameservice, or a host with or without a port. It does not match key:secret@bucket.
-var hostPattern = regexp.MustCompile(`^([\w.-]*|\[[[:xdigit:]:.]+\])(:\d{1,5})?$`)
+const hostPattern = `^([\w.-]*|\[[[:xdigit:]:.]+\])(:\d{1,5})?$`
 
 // secretPattern matches a query that holds a token. It would be taken for a part of the name, and so be printed.
-var secretPattern = regexp.MustCompile(`(?i)\?(.*&)?(delegation|signature|x-amz-signature|x-amz-security-token)=`)
+const secretPattern = `(?i)\?(.*&)?(delegation|signature|x-amz-signature|x-amz-security-token)=`
+
+// matches compiles its pattern each time, so that a local path never pays for it.
+func matches(pattern, text string) bool { return regexp.MustCompile(pattern).MatchString(text) }
 
 // Options are the wishes that a URL cannot carry. The zero value is the default.
 type Options struct {
@@ -38,7 +41,7 @@ func Store(arg string, options Options) (storage.Store, string, error) {
 	if match == nil {
 		return storage.Local, arg, nil
 	}
-	if secretPattern.MatchString(arg) {
+	if matches(secretPattern, arg) {
 		return nil, "", errors.New("a URL cannot carry a token: use HADOOP_TOKEN_FILE_LOCATION or the AWS settings")
 	}
 	store, err := openStore(strings.ToLower(match[1]), match[2], options)
@@ -54,12 +57,12 @@ func openStore(scheme, authority string, options Options) (storage.Store, error)
 		}
 		return storage.Local, nil
 	case "hdfs":
-		if !hostPattern.MatchString(authority) {
+		if !matches(hostPattern, authority) {
 			return nil, errors.New("write hdfs://NAMESERVICE/path, hdfs://HOST:PORT/path or hdfs:///path")
 		}
 		return hdfs.New(authority)
 	case "webhdfs", "swebhdfs":
-		if !hostPattern.MatchString(authority) {
+		if !matches(hostPattern, authority) {
 			return nil, fmt.Errorf("write %s://NAMESERVICE/path or %[1]s://HOST:PORT/path", scheme)
 		}
 		return webhdfs.New(scheme, authority)

@@ -74,6 +74,8 @@ func interpret(err error) error {
 		return retry.Permanent(errNoBucket)
 	case status == http.StatusNotFound:
 		return retry.Permanent(fmt.Errorf("%w (%s)", fs.ErrNotExist, refusal.ErrorCode()))
+	case refusal.ErrorCode() == "SignatureDoesNotMatch", refusal.ErrorCode() == "InvalidAccessKeyId":
+		return retry.Permanent(cause) // not ErrPermission, which leaves hope that another request is allowed
 	case status == http.StatusForbidden:
 		return retry.Permanent(fmt.Errorf("%w (%w)", fs.ErrPermission, cause))
 	case status == http.StatusPreconditionFailed:
@@ -90,8 +92,8 @@ func interpret(err error) error {
 	return retry.Permanent(cause)
 }
 
-// withoutSecrets rewords the errors of the SDK that can hold a secret: those that quote a URL, which may have a password
-// or a token in any part, or the output of a credential process.
+// withoutSecrets rewords the errors of the SDK that can hold a secret: those that quote a URL, which may have a
+// password or a token in any part, or the output of a credential process.
 func withoutSecrets(err error) error {
 	if _, ok := errors.AsType[*processcreds.ProviderError](err); ok {
 		return errCredentialProcess

@@ -133,8 +133,9 @@ func (s *store) pages(prefix string) iter.Seq2[*awss3.ListObjectsV2Output, error
 func (s *store) listPage(request awss3.ListObjectsV2Input) (page *awss3.ListObjectsV2Output, err error) {
 	request.Bucket = &s.bucket
 	request.EncodingType = types.EncodingTypeUrl // XML cannot carry every byte that a key can
-	dir := "/" + *request.Prefix
-	err = s.call(context.Background(), s.limits, "list", dir, func(ctx context.Context, attempt option) (err error) {
+	dir, limits := "/"+*request.Prefix, s.limits
+	limits.Stall = limits.Patience // the server may have many deleted keys to pass over
+	err = s.call(context.Background(), limits, "list", dir, func(ctx context.Context, attempt option) (err error) {
 		if page, err = s.client.ListObjectsV2(ctx, &request, attempt); err != nil {
 			return err
 		}

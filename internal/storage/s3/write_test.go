@@ -158,6 +158,14 @@ func TestOutputReportsARefusedPart(t *testing.T) {
 	require.Empty(t, b.uploads)
 }
 
+func TestCreateReportsAtOnceWhatNoWriteCanOvercome(t *testing.T) {
+	for code, status := range map[string]int{"SignatureDoesNotMatch": 403, "NoSuchBucket": 404} {
+		s := serve(t, func(w http.ResponseWriter, _ *http.Request) { refuse(w, status, code) })
+		_, err := s.Create("/out", fresh)
+		require.ErrorContains(t, err, code)
+	}
+}
+
 func TestPartsHoldWhatTheLimitSays(t *testing.T) {
 	var total int64
 	for i := range maxParts {

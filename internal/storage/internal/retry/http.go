@@ -56,8 +56,8 @@ func (w Watched) Do(request *http.Request) (*http.Response, error) {
 	return response, nil
 }
 
-// Unsent words the failure of a Sender. It drops the URL, which may hold a password or a token, and marks as permanent a
-// certificate that is not trusted, and a port that speaks no TLS.
+// Unsent words the failure of a Sender. It drops the URL, which may hold a password or a token, and marks as permanent
+// a certificate that is not trusted, and a port that speaks no TLS.
 func Unsent(err error) error {
 	if failure, ok := errors.AsType[*url.Error](err); ok {
 		err = failure.Err
