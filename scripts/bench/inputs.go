@@ -53,6 +53,9 @@ func (b *bench) tree(name, dir string) error {
 	case "million":
 		return writeParts(dir, dataset.Sample(1, 1_000_000 / *shrink), 1, inDirectoriesOf(1000))
 
+	case "hbase", "sqoop":
+		return b.writeTable(name, dir)
+
 	case "day":
 		return flume(24).WriteParts(dir)
 	case "daytext":

@@ -56,6 +56,7 @@ var sets = []set{
 	{"lookups", "look-ups and timelines in it", lookupRows},
 	{"follow", "mounts that follow their source", followRows},
 	{"merge", "merging the week of logs", mergeRows},
+	{"tables", "a million rows of HBase and of Sqoop as JSON", tableRows},
 	{"s3", "S3, with 20 ms added to each request", s3Rows},
 	{"store", "ten weeks on S3 with an index store", storeRows},
 }
