@@ -42,7 +42,11 @@ func findZone(name string) (*time.Location, error) {
 // zoneOfRule makes a zone of a POSIX rule such as CET-1CEST,M3.5.0,M10.5.0/3, or UTC if it is none. The time package
 // reads those only at the end of a zone file (RFC 8536), so this is the least such file.
 func zoneOfRule(rule string) (*time.Location, error) {
-	section := "TZif2" + strings.Repeat("\x00", 31) + "\x00\x00\x00\x01\x00\x00\x00\x04" + "\x00\x00\x00\x00\x00\x00UTC\x00"
+	const (
+		sizes = "\x00\x00\x00\x01\x00\x00\x00\x04" // one offset, and four bytes of names
+		utc   = "\x00\x00\x00\x00\x00\x00UTC\x00"
+	)
+	section := "TZif2" + strings.Repeat("\x00", 31) + sizes + utc
 	return time.LoadLocationFromTZData(rule, []byte(section+section+"\n"+rule+"\n"))
 }
 
