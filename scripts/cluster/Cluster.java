@@ -41,9 +41,9 @@ import org.apache.hadoop.util.ToolRunner;
 /**
  * A real HDFS cluster on loopback, driven by scripts/internal/servers.
  *
- * <p>Arguments: DIR NAMESERVICE DATANODE_HOST KEYTAB [NAME=VALUE]... With an empty KEYTAB there is no Kerberos. DIR must
- * be on the class path. Each line of standard input is a command of {@link #run}, with TABs between its words. Each is
- * answered with "ok ANSWER" or "failed CAUSE". The cluster ends with its input.
+ * <p>Arguments: DIR NAMESERVICE DATANODE_HOST KEYTAB [NAME=VALUE]... With an empty KEYTAB there is no Kerberos. DIR
+ * must be on the class path. Each line of standard input is a command of {@link #run}, with TABs between its words.
+ * Each is answered with "ok ANSWER" or "failed CAUSE". The cluster ends with its input.
  */
 public final class Cluster {
   private static final String LOOPBACK = "127.0.0.1";
@@ -70,7 +70,7 @@ public final class Cluster {
   }
 
   public static void main(String[] args) throws Exception {
-    PrintStream replies = System.out;
+    PrintStream replies = new PrintStream(System.out, true, StandardCharsets.UTF_8);
     System.setOut(System.err);
     try {
       Cluster cluster = new Cluster(new File(args[0]), args[1]);
@@ -113,8 +113,16 @@ public final class Cluster {
         var nodes = fs.getClient().getLocatedBlocks(words[1], 0).getLastLocatedBlock().getLocations();
         return join(Stream.of(nodes), node -> node.getXferPort());
       }
-      case "encryption-zone" -> makeZone(words[1], words.length > 2 ? words[2] : "shared");
+      case "encryption-zone" -> { // DIR [KEY BITS]
+        boolean hasKey = words.length > 2;
+        makeZone(words[1], hasKey ? words[2] : "long", hasKey ? Integer.parseInt(words[3]) : 256);
+      }
       case "token-file" -> writeTokens(words[1], words.length > 2 ? words[2] : "WRITABLE");
+      case "cancel-token" -> {
+        for (var token : Credentials.readTokenStorageFile(new File(words[1]), conf).getAllTokens()) {
+          asAlice(() -> { token.cancel(conf); return null; });
+        }
+      }
       case "block-token-millis" -> cluster.getNamesystem(active).getBlockManager().getBlockTokenSecretManager()
           .setTokenLifetime(Long.parseLong(words[1]));
       case "hold-namespace-millis" -> holdNamespace(Long.parseLong(words[1]));
@@ -268,11 +276,11 @@ public final class Cluster {
     write(new File(clientDir, "core-site.xml"), site.getPropsWithPrefix(""));
   }
 
-  /** Makes an empty directory an encryption zone, with a key of 256 bits. */
-  private void makeZone(String path, String key) throws Exception {
+  /** Makes an empty directory an encryption zone, and its key if that is new. */
+  private void makeZone(String path, String key, int bits) throws Exception {
     KeyProvider keys = fs.getClient().getKeyProvider();
     if (!keys.getKeys().contains(key)) {
-      keys.createKey(key, KeyProvider.options(conf).setBitLength(256));
+      keys.createKey(key, KeyProvider.options(conf).setBitLength(bits));
     }
     fs.createEncryptionZone(new Path(path), key);
   }
@@ -280,9 +288,13 @@ public final class Cluster {
   /** Writes the tokens that YARN would give a task of alice's, in the format WRITABLE or PROTOBUF. */
   private void writeTokens(String file, String format) throws Exception {
     Credentials tokens = new Credentials();
-    UserGroupInformation.loginUserFromKeytabAndReturnUGI("alice", new File(dir, "kdc/alice.keytab").getPath())
-        .doAs((PrivilegedExceptionAction<?>) () -> FileSystem.get(conf).addDelegationTokens("yarn", tokens));
+    asAlice(() -> FileSystem.get(conf).addDelegationTokens("yarn", tokens));
     tokens.writeTokenStorageFile(new Path("file", null, file), conf, Credentials.SerializedFormat.valueOf(format));
+  }
+
+  private void asAlice(PrivilegedExceptionAction<?> action) throws Exception {
+    String keytab = new File(dir, "kdc/alice.keytab").getPath();
+    UserGroupInformation.loginUserFromKeytabAndReturnUGI("alice", keytab).doAs(action);
   }
 
   /** Makes the active NameNode slow, as a large delete does: for a while, calls that need the namespace must wait. */

@@ -7,11 +7,9 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"slices"
 	"strconv"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/stretchr/testify/require"
 
@@ -28,9 +26,10 @@ const (
 
 type testCluster struct{ *servers.HDFS }
 
-func startCluster(t *testing.T, security servers.Security) testCluster {
+func startCluster(t *testing.T, security servers.Security, site ...string) testCluster {
 	t.Helper()
-	cluster, err := servers.StartHDFS(filepath.Join(seqtest.Root(), "scripts", "cluster"), t.TempDir(), security)
+	project := filepath.Join(seqtest.Root(), "scripts", "cluster")
+	cluster, err := servers.StartHDFS(project, t.TempDir(), security, site...)
 	require.NoError(t, err)
 	t.Cleanup(cluster.Close)
 	useSettings(t, cluster.Settings())
@@ -76,11 +75,46 @@ func portOf(proxy *servers.Proxy) string {
 	return port
 }
 
+// requireRefusal runs seqfs, which must fail for the given cause without trying again, and returns its message.
+func (c testCluster) requireRefusal(t *testing.T, cause string, args ...string) string {
+	t.Helper()
+	for _, proxy := range c.NameNodes {
+		proxy.TakeTraffic()
+	}
+	result := seqtest.Run(t, args...)
+	require.Equal(t, 2, result.Status, result.Stderr)
+	require.Contains(t, result.Stderr, cause)
+	t.Log(result.Stderr)
+	// Attempts for 15 s would open more than twice as many.
+	require.LessOrEqual(t, c.NameNodes[0].TakeTraffic().Connections+c.NameNodes[1].TakeTraffic().Connections, int64(6))
+	return result.Stderr
+}
+
+// advisedURL returns the URL that seqfs offers when it cannot read url for the given cause.
+func (c testCluster) advisedURL(t *testing.T, url, cause string) string {
+	t.Helper()
+	_, advised, ok := strings.Cut(c.requireRefusal(t, cause, "text", url), ": use ")
+	require.True(t, ok)
+	return strings.TrimSpace(advised)
+}
+
 func newHDFS(t *testing.T) storage.Store {
 	t.Helper()
 	store, err := hdfs.New("")
 	require.NoError(t, err)
 	return store
+}
+
+// openListed opens the only file in dir.
+func openListed(t *testing.T, store storage.Store, dir string) storage.File {
+	t.Helper()
+	listed, err := store.ReadDir(dir)
+	require.NoError(t, err)
+	require.Len(t, listed, 1)
+	file, err := store.Open(listed[0])
+	require.NoError(t, err)
+	t.Cleanup(func() { require.NoError(t, file.Close()) })
+	return file
 }
 
 func testHDFS(t *testing.T, c testCluster, job string) {
@@ -91,9 +125,7 @@ func testHDFS(t *testing.T, c testCluster, job string) {
 	t.Run("a job mounts as its local copy", func(t *testing.T) {
 		requireMountsAsLocal(t, "hdfs://"+servers.Nameservice+"/job", job)
 	})
-	t.Run("a NameNode can be named by its address", func(t *testing.T) {
-		require.Equal(t, runSeqfs(t, "ls", "-R", job), runSeqfs(t, "ls", "-R", "hdfs://"+c.NameNodes[0].Addr()+"/job"))
-	})
+	t.Run("settings", func(t *testing.T) { testHDFSSettings(t, c, job) })
 	t.Run("Hadoop reads what pack wrote", func(t *testing.T) { requireHadoopReadsPack(t, c) })
 	t.Run("Hadoop reads the MapFile that import wrote", func(t *testing.T) {
 		table := filepath.Join(t.TempDir(), "table.csv")
@@ -110,7 +142,6 @@ func testHDFS(t *testing.T, c testCluster, job string) {
 	t.Run("silent NameNodes give EIO until they return", func(t *testing.T) {
 		requireOutageAndRecovery(t, "hdfs:///job", job, c.NameNodes...)
 	})
-	t.Run("store survives faults", func(t *testing.T) { testHDFSFaults(t, c) })
 }
 
 func testHDFSReads(t *testing.T, c testCluster) {
@@ -152,24 +183,44 @@ func testHDFSReads(t *testing.T, c testCluster) {
 			require.NoError(t, compareRange(openRemote(t, store, "/open/log"), want, 0, len(want)))
 		}
 
+		// A store that has not seen it open takes an old file for closed, until it reads it.
 		c.fs(t, "-touch", "-m", "-t", "20200101:000000", "/open/log")
-		listed, err := store.ReadDir("/open")
-		require.NoError(t, err)
-		file, err := store.Open(listed[0])
-		require.NoError(t, err)
-		defer file.Close()
-		require.ErrorContains(t, compareRange(file, want, 0, 10), "still open for writing")
+		later := newHDFS(t)
+		require.ErrorContains(t, compareRange(openListed(t, later, "/open"), want, 0, 10), "still open for writing")
+		require.NoError(t, compareRange(openListed(t, later, "/open"), want, 0, len(want)))
 	})
 
-	t.Run("erasure coding is refused by name", func(t *testing.T) {
-		dir := c.aliceDir(t, "/striped")
-		c.do(t, "erasure-code", dir)
-		want := c.putNoise(t, dir+"/part", 3*hdfsBlock)
-		err := compareRange(openRemote(t, store, dir+"/part"), want, 0, 100)
-		require.ErrorContains(t, err, store.URL(dir+"/part")+": erasure coding is not supported")
-		_, err = store.Create(dir+"/new", storage.CreateOptions{})
-		require.ErrorContains(t, err, "erasure coding is not supported")
-		require.Equal(t, dir+"/part\n", c.fs(t, "-ls", "-C", dir))
+	t.Run("a file that has grown or been closed is still read", func(t *testing.T) {
+		c.fs(t, "-mkdir", "/growing")
+		local, want := noiseFile(t, 700_000)
+		c.do(t, "flush", "/growing/log", local)
+		for _, change := range []func(){
+			func() { c.do(t, "flush", "/growing/log", local) },
+			func() { c.do(t, "close", "/growing/log") },
+			func() { c.fs(t, "-appendToFile", local, "/growing/log") },
+		} {
+			file := openListed(t, newHDFS(t), "/growing")
+			change()
+			require.NoError(t, compareRange(file, want, 0, len(want)))
+		}
+	})
+
+	t.Run("what hdfs:// cannot read, the URL in its message can", func(t *testing.T) {
+		for kind, cause := range map[string]string{"erasure-code": "erasure coding", "encryption-zone": "128 bits"} {
+			dir := c.aliceDir(t, "/"+kind)
+			c.do(t, kind, dir)
+			c.fs(t, "-put", seqtest.Sample(t, secureSample), dir+"/part")
+			requireReadsSample(t, c.advisedURL(t, "hdfs://"+dir+"/part", cause))
+			c.requireRefusal(t, "hadoop fs -put", "pack", t.TempDir(), "hdfs://"+dir+"/new")
+			require.Equal(t, dir+"/part\n", c.fs(t, "-ls", "-C", dir))
+		}
+	})
+
+	t.Run("a key server's denial is named", func(t *testing.T) {
+		dir := c.aliceDir(t, "/denied")
+		c.do(t, "encryption-zone", dir, "denied", "128")
+		c.fs(t, "-put", seqtest.Sample(t, secureSample), dir+"/part")
+		c.requireRefusal(t, "the key server refuses", "text", "hdfs://"+dir)
 	})
 
 	t.Run("refusals keep their meaning", func(t *testing.T) {
@@ -229,63 +280,21 @@ func testHDFSWrites(t *testing.T, c testCluster) {
 	require.NoError(t, err)
 	_, err = io.WriteString(late, "late")
 	require.NoError(t, err)
-	early, err := store.Create(dir+"/raced", storage.CreateOptions{})
-	writeRemote(t, early, err, "early")
+	local, early := noiseFile(t, 10)
+	for _, proxy := range c.NameNodes { // Hadoop takes the name after the last check, while the rename is on its way
+		proxy.Watch(func(piece []byte) {
+			if strings.Contains(string(piece), "rename2") {
+				_, _ = c.Do("fs", os.DevNull, "-put", local, dir+"/raced")
+			}
+		})
+		defer proxy.Watch(nil)
+	}
 	require.ErrorIs(t, late.Commit(), fs.ErrExist)
 	late.Discard()
-	require.Equal(t, "early", c.fs(t, "-cat", dir+"/raced"))
+	require.Equal(t, string(early), c.fs(t, "-cat", dir+"/raced"))
 
 	require.Equal(t, []string{file, mapFile, dir + "/raced"}, strings.Fields(c.fs(t, "-ls", "-C", dir)),
 		"no draft is left")
-}
-
-// testHDFSFaults breaks the cluster between two reads of a file, or two writes.
-func testHDFSFaults(t *testing.T, c testCluster) {
-	want := c.putNoise(t, "/faults", 12*hdfsBlock)
-	requireSurvives := func(t *testing.T, fault func()) {
-		file := openRemote(t, newHDFS(t), "/faults")
-		require.NoError(t, compareRange(file, want, 0, 100_000))
-		fault()
-		start := time.Now()
-		require.NoError(t, compareRange(file, want, 100_000, len(want)))
-		require.Less(t, time.Since(start), outageDeadline)
-		requireRightBytes(t, file, want)
-	}
-
-	t.Run("a NameNode failover", func(t *testing.T) {
-		out, err := newHDFS(t).Create(hdfsHome+"/failover", storage.CreateOptions{})
-		require.NoError(t, err)
-		_, err = out.Write(want[:hdfsBlock+5])
-		require.NoError(t, err)
-		requireSurvives(t, func() { c.do(t, "fail-over") })
-		writeRemote(t, out, nil, string(want[hdfsBlock+5:]))
-		require.True(t, string(want) == c.fs(t, "-cat", hdfsHome+"/failover"))
-	})
-
-	t.Run("a failover from a NameNode that has gone silent", func(t *testing.T) {
-		active, err := strconv.Atoi(c.do(t, "active-namenode"))
-		require.NoError(t, err)
-		defer c.NameNodes[active].SetSilent(false)
-		requireSurvives(t, func() {
-			c.NameNodes[active].SetSilent(true)
-			c.do(t, "fail-over")
-		})
-	})
-
-	t.Run("DataNodes stopped mid-read", func(t *testing.T) {
-		// One block that is too large for the sockets' buffers, so that its transfer is running when its node stops.
-		local, want := noiseFile(t, 48<<20)
-		c.fs(t, "-D", "dfs.blocksize=67108864", "-put", local, "/one-block")
-		file := openRemote(t, newHDFS(t), "/one-block")
-		require.NoError(t, compareRange(file, want, 0, 100_000))
-		for _, proxy := range c.DataNodes {
-			proxy.TakeTraffic()
-		}
-		require.NoError(t, compareRange(file, want, 100_000, 16<<20))
-		serving := slices.IndexFunc(c.DataNodes, func(p *servers.Proxy) bool { return p.TakeTraffic().Bytes > 4<<20 })
-		c.do(t, "stop-datanode", portOf(c.DataNodes[serving]))
-		require.NoError(t, compareRange(file, want, 100_000+16<<20, len(want)))
-	})
 }
 
 func requireHadoopReadsPack(t *testing.T, c testCluster) {
@@ -300,34 +309,4 @@ func requireHadoopReadsPack(t *testing.T, c testCluster) {
 	require.NoError(t, os.WriteFile(filepath.Join(input, "a.log"), []byte(lines.String()), 0o644))
 	runSeqfs(t, "pack", "--lines", "--compression", "none", input, "hdfs://"+hdfsHome+"/packed.seq")
 	requireSameLines(t, printed.String(), c.fs(t, "-text", hdfsHome+"/packed.seq"))
-}
-
-func TestRemoteKerberos(t *testing.T) {
-	c := startCluster(t, servers.Kerberos)
-	want := c.putNoise(t, "/blocks", 3*hdfsBlock+1234)
-
-	t.Run("store follows the ticket cache", func(t *testing.T) {
-		store, aside := newHDFS(t), c.TicketCache()+".aside"
-		require.NoError(t, os.Rename(c.TicketCache(), aside))
-		_, err := store.Stat("/blocks")
-		require.ErrorContains(t, err, "run kinit")
-		require.NotErrorIs(t, err, fs.ErrNotExist)
-
-		require.NoError(t, os.Rename(aside, c.TicketCache()))
-		requireRightBytes(t, openRemote(t, store, "/blocks"), want)
-		out, err := store.Create(hdfsHome+"/written", storage.CreateOptions{})
-		writeRemote(t, out, err, string(want))
-		require.True(t, string(want) == c.fs(t, "-cat", hdfsHome+"/written"))
-	})
-	t.Run("store survives a failover", func(t *testing.T) {
-		file := openRemote(t, newHDFS(t), "/blocks")
-		c.do(t, "fail-over")
-		requireRightBytes(t, file, want)
-	})
-	t.Run("a job mounts as its local copy", func(t *testing.T) {
-		job := seqtest.Sample(t, "producers/spark-sequencefile")
-		c.fs(t, "-put", job, "/job")
-		requireMountsAsLocal(t, "hdfs:///job", job)
-	})
-	t.Run("Hadoop reads what pack wrote", func(t *testing.T) { requireHadoopReadsPack(t, c) })
 }

@@ -160,4 +160,5 @@ func TestRemote(t *testing.T) {
 	t.Run("HDFS", func(t *testing.T) { testHDFS(t, cluster, job) })
 	t.Run("WebHDFS", func(t *testing.T) { testWebHDFS(t, cluster, job) })
 	t.Run("S3", func(t *testing.T) { testS3(t, job) })
+	t.Run("HDFS faults", func(t *testing.T) { testHDFSFaults(t, cluster) })
 }

@@ -89,9 +89,9 @@ func TestAuthoritiesLeadToNameNodes(t *testing.T) {
 		require.Equal(t, want, conf.NameNodes(authority, RPC), authority)
 	}
 	require.Equal(t, []string{"a.example:3", "b.example:9870"}, conf.NameNodes("main", HTTP))
-	require.Equal(t, "webhdfs://main", conf.WebURL("main:8020"))
+	require.Equal(t, "webhdfs://main", conf.WebURL("main:8020", false))
 	conf["dfs.http.policy"] = "HTTPS_ONLY"
-	require.Equal(t, "swebhdfs://d.example:9871", conf.WebURL("d.example:9"))
+	require.Equal(t, "swebhdfs://d.example:9871", conf.WebURL("d.example:9", false))
 
 	for _, defaultFS := range []string{"", "file:///", "viewfs://main"} {
 		_, err := Conf{"fs.defaultFS": defaultFS}.DefaultAuthority("hdfs")

@@ -73,9 +73,10 @@ func (c Conf) address(protocol Protocol, suffix string) string {
 }
 
 // WebURL returns the webhdfs:// or swebhdfs:// URL, with no path, of the cluster at the authority of an hdfs:// URL.
-func (c Conf) WebURL(authority string) string {
+// It is the second if the cluster is known to serve it, or if needsTLS is set.
+func (c Conf) WebURL(authority string, needsTLS bool) string {
 	scheme, protocol := "webhdfs://", HTTP
-	if strings.Contains(strings.ToUpper(c.Get("dfs.http.policy")), "HTTPS") {
+	if needsTLS || strings.Contains(strings.ToUpper(c.Get("dfs.http.policy")), "HTTPS") {
 		scheme, protocol = "swebhdfs://", HTTPS
 	}
 	if nameservice := c.Nameservice(authority); nameservice != "" {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
+	"net/url"
 	"path"
 	"slices"
 	"strings"
@@ -17,14 +18,14 @@ func (c Conf) ResolveView(table, name string) (string, error) {
 	}
 	table = cmp.Or(hostOf(table), c.GetOr("fs.viewfs.mounttable.default.name.key", "default"))
 	name = path.Join("/", name)
-	url := "viewfs://" + table + name
+	view := "viewfs://" + table + name
 	links, err := c.viewLinks(table)
 	if err != nil {
-		return "", fmt.Errorf("%s: %w", url, err)
+		return "", fmt.Errorf("%s: %w", view, err)
 	}
 	for _, link := range slices.Sorted(maps.Keys(links)) {
 		if link != name && strings.HasPrefix(link, strings.TrimSuffix(name, "/")+"/") {
-			return "", fmt.Errorf("%s spans the links of its mount table: name one of them, such as %s", url, link)
+			return "", fmt.Errorf("%s spans the links of its mount table: name one of them, such as %s", view, link)
 		}
 	}
 	for link := name; ; link = path.Dir(link) {
@@ -32,7 +33,7 @@ func (c Conf) ResolveView(table, name string) (string, error) {
 			return strings.TrimSuffix(target, "/") + strings.TrimPrefix(name, strings.TrimSuffix(link, "/")), nil
 		}
 		if link == "/" {
-			return "", fmt.Errorf("%s is under no link of its mount table", url)
+			return "", fmt.Errorf("%s is under no link of its mount table", view)
 		}
 	}
 }
@@ -47,7 +48,11 @@ func (c Conf) viewLinks(table string) (map[string]string, error) {
 		}
 		switch kind, dir, _ := strings.Cut(entry, "."); kind {
 		case "link", "linkFallback", "linkMergeSlash":
-			links[path.Join("/", dir)] = c.Get(setting)
+			target, err := url.PathUnescape(c.Get(setting))
+			if err != nil || strings.HasPrefix(strings.ToLower(target), "viewfs:") {
+				return nil, fmt.Errorf("%s must be a URL outside any view", setting)
+			}
+			links[path.Join("/", dir)] = target
 		case "homedir":
 		default:
 			return nil, fmt.Errorf("its mount table has a %s, which is not supported: give the hdfs:// URL", kind)

@@ -5,8 +5,9 @@ import (
 	"io/fs"
 	"path"
 
+	"seqfs/internal/storage"
 	"seqfs/internal/storage/internal/drafts"
-	"seqfs/internal/storage/internal/retry"
+	"seqfs/internal/storage/internal/pb"
 )
 
 var errKeepDir = errors.New("it is a directory, and only a file can be replaced")
@@ -20,22 +21,21 @@ type draft struct {
 }
 
 // newDraft checks that target may be written. It also returns the widest mode to give it, and creates nothing.
-func (s *store) newDraft(target string, replace, isDir bool) (*draft, fs.FileMode, error) {
+func (s *store) newDraft(target string, options storage.CreateOptions, isDir bool) (*draft, fs.FileMode, error) {
 	target = path.Join("/", target)
-	mask, err := umask(s.conf)
-	if err != nil {
-		return nil, 0, retry.Failure("create", s.URL(target), err)
-	}
-	d := &draft{store: s, path: beside(target, drafts.NewName()), target: target, replace: replace, isDir: isDir}
-	mode := fs.ModePerm &^ mask
-	err = s.call("create", target, func(client *session) error {
+	d := &draft{store: s, path: beside(target, drafts.NewName()), target: target, replace: options.Replace, isDir: isDir}
+	var mode fs.FileMode
+	err := s.call("create", target, func(client *session) error {
 		old, err := d.checkTarget(client)
-		if old != nil {
+		if err != nil {
+			return err
+		}
+		if mode, err = client.allowedIn(path.Dir(target)); old != nil {
 			mode = drafts.Narrow(mode, old)
 		}
 		return err
 	})
-	return d, mode, err
+	return d, storage.Permit(mode, options.Withhold), err
 }
 
 func beside(target, name string) string { return path.Join(path.Dir(target), name) }
@@ -65,7 +65,7 @@ func (d *draft) checkTarget(client *session) (fs.FileInfo, error) {
 		return info, err
 	}
 	return info, drafts.CheckOnlyMapFile(entries, func(member fs.FileInfo, p []byte) error {
-		return client.read(newEntry(path.Join(d.target, member.Name()), member), p, 0)
+		return client.read(newEntry(path.Join(d.target, member.Name()), member), true, p, 0)
 	})
 }
 
@@ -91,15 +91,19 @@ func (d *draft) Commit() error {
 	return err
 }
 
-// publish renames the draft. The library's rename always overwrites, so a file that another client creates between the
-// check and the rename is replaced.
+// rename moves a file or directory. Unlike the library's, it can leave alone what another client has just put there.
+func (s *session) rename(from, to string, overwrite bool) error {
+	s.watch.setMoreArguments("rename2", pb.Message{}.WithBool(3, overwrite))
+	return s.Rename(from, to)
+}
+
 func (d *draft) publish(client *session) error {
 	old, err := d.checkTarget(client)
 	if err != nil {
 		return err
 	}
 	if old != nil && d.isDir {
-		if err := client.Rename(d.target, d.oldPath()); err != nil {
+		if err := client.rename(d.target, d.oldPath(), false); err != nil {
 			return err
 		}
 	} else if old != nil {
@@ -108,7 +112,7 @@ func (d *draft) publish(client *session) error {
 			return err
 		}
 	}
-	return client.Rename(d.path, d.target)
+	return client.rename(d.path, d.target, d.replace)
 }
 
 // Discard also puts back a directory that a failed Commit had moved aside.
@@ -118,7 +122,7 @@ func (d *draft) Discard() {
 	}
 	_ = d.store.call("remove", d.path, func(client *session) error {
 		if _, err := client.Stat(d.target); d.isDir && errors.Is(err, fs.ErrNotExist) {
-			_ = client.Rename(d.oldPath(), d.target)
+			_ = client.rename(d.oldPath(), d.target, false)
 		}
 		return client.RemoveAll(d.path)
 	})

@@ -2,71 +2,60 @@ package hdfs
 
 import (
 	"io"
-	"io/fs"
 	"net"
 	"os"
-	"path/filepath"
+	"strings"
 	"testing"
 	"time"
 
-	gohdfs "github.com/colinmarc/hdfs/v2"
-	"github.com/colinmarc/hdfs/v2/hadoopconf"
 	"github.com/stretchr/testify/require"
 
+	"seqfs/internal/storage/hadoopconf"
 	"seqfs/internal/storage/internal/retry"
 )
 
 // What needs a real cluster is tested in scripts/interop.
 
-func TestAuthoritiesLeadToNameNodes(t *testing.T) {
-	conf := hadoopconf.HadoopConf{
-		"fs.defaultFS":                    "hdfs://main",
-		"dfs.nameservices":                "main,other",
-		"dfs.ha.namenodes.main":           "a,b",
-		"dfs.namenode.rpc-address.main.a": "a.example:1",
-		"dfs.namenode.rpc-address.main.b": "b.example:2",
-		"dfs.namenode.rpc-address.other":  "c.example:3",
-	}
-	for authority, want := range map[string][]string{
-		"":            {"a.example:1", "b.example:2"},
-		"other":       {"c.example:3"},
-		"d.example":   {"d.example:8020"},
-		"d.example:9": {"d.example:9"},
-		"[::1]":       {"[::1]:8020"},
+func newTestStore(conf hadoopconf.Conf, nameNodes ...string) *store {
+	site := site{conf: conf, authority: "main", nameNodes: nameNodes}
+	return &store{site: site, cluster: newCluster(site)}
+}
+
+func TestCallsGoUnprotectedOnlyWhereHadoopsWould(t *testing.T) {
+	for _, c := range []struct {
+		accepted, offered string
+		isAllowed         bool
+	}{
+		{"", "auth", true}, {"authentication, privacy", "auth-conf,auth", true}, {"Privacy,authentication", "auth", true},
+		{"", "auth-conf", false}, {"", "auth-int", false}, {"privacy", "auth", false},
+		{"privacy,authentication", "auth,auth-conf", false},
 	} {
-		resolved, err := resolveAuthority(conf, authority)
-		require.NoError(t, err)
-		require.Equal(t, want, nameNodes(conf, resolved), authority)
-	}
-	for _, defaultFS := range []string{"", "file:///", "viewfs://main"} {
-		_, err := resolveAuthority(hadoopconf.HadoopConf{"fs.defaultFS": defaultFS}, "")
-		require.ErrorContains(t, err, "HADOOP_CONF_DIR")
+		err := site{conf: hadoopconf.Conf{"hadoop.rpc.protection": c.accepted}}.
+			checkRPCProtection(strings.Split(c.offered, ","))
+		require.Equal(t, c.isAllowed, err == nil, c)
 	}
 }
 
-func TestUmaskIsOctal(t *testing.T) {
-	for value, want := range map[string]fs.FileMode{"": 0o022, "077": 0o077} {
-		got, err := umask(hadoopconf.HadoopConf{"fs.permissions.umask-mode": value})
-		require.NoError(t, err)
-		require.Equal(t, want, got)
-	}
-	_, err := umask(hadoopconf.HadoopConf{"fs.permissions.umask-mode": "u=rwx,g=,o="})
-	require.ErrorContains(t, err, "octal")
-}
-
-func TestUnusableTicketCachesSayWhatToDo(t *testing.T) {
-	empty := filepath.Join(t.TempDir(), "empty")
-	require.NoError(t, os.WriteFile(empty, nil, 0o600))
-	for _, name := range []string{"KEYRING:persistent:0", "FILE:" + empty, empty + ".missing"} {
-		t.Setenv("KRB5CCNAME", name)
-		_, err := kerberosClient()
-		require.ErrorContains(t, err, "run kinit", name)
-		require.NotErrorIs(t, err, fs.ErrNotExist)
-	}
+func TestAWebServerIsNotTakenForAnOutage(t *testing.T) {
+	t.Setenv("HADOOP_USER_NAME", "alice")
+	t.Setenv("HADOOP_TOKEN_FILE_LOCATION", "")
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	require.NoError(t, err)
+	defer listener.Close()
+	go func() { // it answers once, so a second attempt would end in another error
+		if conn, err := listener.Accept(); err == nil {
+			defer conn.Close()
+			_, _ = io.WriteString(conn, "HTTP/1.1 400 Bad Request\r\n\r\n")
+			_, _ = io.Copy(io.Discard, conn)
+		}
+	}()
+	_, err = newTestStore(nil, listener.Addr().String()).Stat("/file")
+	require.ErrorContains(t, err, "use webhdfs://")
 }
 
 func TestSilentNameNodesAreAllTriedAndLeftWithNoOpenSocket(t *testing.T) {
 	t.Setenv("HADOOP_USER_NAME", "alice")
+	t.Setenv("HADOOP_TOKEN_FILE_LOCATION", "")
 	var addresses []string
 	var closed []chan error
 	for range 2 {
@@ -84,7 +73,7 @@ func TestSilentNameNodesAreAllTriedAndLeftWithNoOpenSocket(t *testing.T) {
 			done <- err
 		}()
 	}
-	s := &store{authority: "main", cluster: newCluster(gohdfs.ClientOptions{Addresses: addresses})}
+	s := newTestStore(nil, addresses...)
 	s.cluster.limits = retry.Limits{Stall: 50 * time.Millisecond, Patience: time.Second, Deadline: time.Minute}
 
 	_, err := s.Stat("/file")

@@ -5,7 +5,8 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
-	"sort"
+	"net"
+	"strconv"
 	"time"
 
 	gohdfs "github.com/colinmarc/hdfs/v2"
@@ -19,7 +20,7 @@ const recheckTime = time.Second
 
 var (
 	errTransferBroke = errors.New("a DataNode failed during the read")
-	errStillOpen     = fmt.Errorf("%w: it is still open for writing, and holds more than the NameNode reports",
+	errStillOpen     = fmt.Errorf("%w: it is still open for writing, and holds more than was listed; name it alone",
 		storage.ErrChanged)
 )
 
@@ -56,7 +57,7 @@ func (s *session) open(file storage.Entry) (*reader, error) {
 	}
 	if status(opened.Stat()).GetEcPolicy() != nil {
 		// The library would take the stripes for replicas.
-		return nil, fmt.Errorf("%w: copy the file to a replicated directory", errErasureCoded)
+		return nil, errErasureCoded
 	}
 	if _, err := opened.Read(nil); err != nil && !errors.Is(err, io.EOF) { // loads the blocks, and starts no transfer
 		return nil, err
@@ -64,17 +65,8 @@ func (s *session) open(file storage.Entry) (*reader, error) {
 	return &reader{FileReader: opened, file: file, length: trueLength(opened), position: -1}, nil
 }
 
-// trueLength finds the length that the library learnt from a DataNode. It shows only in how far Seek will go.
-func trueLength(file *gohdfs.FileReader) int64 {
-	known := file.Stat().Size()
-	return known + int64(sort.Search(int(status(file.Stat()).GetBlocksize()), func(extra int) bool {
-		_, err := file.Seek(known+int64(extra)+1, io.SeekStart)
-		return err != nil
-	}))
-}
-
-// read fills p from offset in file.
-func (s *session) read(file storage.Entry, p []byte, offset int64) error {
+// read fills p from offset in file. Unless the file was measured, more bytes than it was listed with are not growth.
+func (s *session) read(file storage.Entry, wasMeasured bool, p []byte, offset int64) error {
 	r := s.reader
 	s.reader = nil // until this read has succeeded
 	if r == nil || r.file != file {
@@ -85,7 +77,7 @@ func (s *session) read(file storage.Entry, p []byte, offset int64) error {
 		if r.length < file.Size {
 			return storage.ErrChanged
 		}
-		if file.Size == r.Stat().Size() && r.length > file.Size && time.Since(file.ModTime) > recentTime {
+		if !wasMeasured && file.Size == r.Stat().Size() && r.length > file.Size {
 			return errStillOpen
 		}
 	}
@@ -94,7 +86,7 @@ func (s *session) read(file storage.Entry, p []byte, offset int64) error {
 		return err
 	}
 	if _, err := io.ReadFull(r, p); err != nil {
-		return err
+		return s.explainHangUp(err)
 	}
 	if s.dataNode.broken.Load() {
 		// The library went on at another replica, but kept the bytes of the broken packet without checking their sums.
@@ -114,6 +106,21 @@ func (s *session) read(file storage.Entry, p []byte, offset int64) error {
 	}
 	s.reader = r
 	return nil
+}
+
+// explainHangUp recognises a DataNode that wants a handshake, and so closes the connection without a word. In a secure
+// cluster, all do that are not on a privileged port.
+func (s *session) explainHangUp(err error) error {
+	_, port, _ := net.SplitHostPort(s.dataNode.lastAddress())
+	number, _ := strconv.Atoi(port)
+	isSecure := s.login.KerberosClient != nil || s.login.Token != nil
+	if err == nil || !isSecure || s.login.DataTransferProtection != "" || number < 1024 || !s.dataNode.broken.Load() {
+		return err
+	}
+	if defaults, failure := s.ServerDefaults(); failure != nil || defaults.EncryptDataTransfer {
+		return err
+	}
+	return refusal{errors.New("the DataNodes hang up: set dfs.data.transfer.protection as the cluster has it")}
 }
 
 // moveTo goes by way of 0, which ends the transfer. Seek tries to skip within a running transfer, but mistakes an

@@ -1,7 +1,9 @@
 package hdfs
 
 import (
+	"cmp"
 	"context"
+	"net"
 	"slices"
 	"sync"
 	"time"
@@ -23,6 +25,8 @@ const (
 // next one gets fresh tickets, block tokens and encryption keys.
 type session struct {
 	*gohdfs.Client
+	login              login
+	watch              *watch
 	nameNode, dataNode line
 	life               context.Context    // ends at abort
 	abort              context.CancelFunc // closes every socket, which fails any call in progress
@@ -33,9 +37,30 @@ type session struct {
 
 func (s *session) close() {
 	s.abort()
-	if s.Client != nil {
-		s.closeOnce.Do(func() { _ = s.Close() })
+	s.closeOnce.Do(func() {
+		if s.Client != nil {
+			_ = s.Close()
+		}
+		if s.login.KerberosClient != nil {
+			s.login.KerberosClient.Destroy()
+		}
+	})
+}
+
+func (s *session) dialNameNode(_ context.Context, _, address string) (net.Conn, error) {
+	socket, err := s.nameNode.dial(s.life, cmp.Or(s.login.addresses[address], address))
+	if err != nil {
+		return nil, err
 	}
+	return &watchedSocket{socket: socket, watch: s.watch}, nil
+}
+
+func (s *session) dialDataNode(_ context.Context, _, address string) (net.Conn, error) {
+	socket, err := s.dataNode.dial(s.life, address)
+	if err != nil {
+		return nil, err
+	}
+	return socket, nil
 }
 
 // withKeyServer runs a call that, in an encryption zone, asks the key server. The library gives that request no
@@ -54,39 +79,42 @@ func withKeyServer[T any](s *session, call func() (*T, error)) (*T, error) {
 
 // A cluster lends out sessions.
 type cluster struct {
-	options gohdfs.ClientOptions
-	limits  retry.Limits
-	slots   chan struct{} // holds a token for each session on loan
+	site   site
+	limits retry.Limits
+	slots  chan struct{} // holds a token for each session on loan
 
 	mu    sync.Mutex
 	idle  []*session
 	first int // index of the NameNode to try first
 }
 
-func newCluster(options gohdfs.ClientOptions) *cluster {
-	return &cluster{options: options, limits: retry.Default, slots: make(chan struct{}, maxSessions)}
+func newCluster(site site) *cluster {
+	return &cluster{site: site, limits: retry.Default, slots: make(chan struct{}, maxSessions)}
 }
 
 // connect starts a session that belongs to the caller. Ctx bounds only the connecting.
 func (c *cluster) connect(ctx context.Context, stall time.Duration) (*session, error) {
-	options := c.options
-	if err := logIn(&options); err != nil {
-		return nil, retry.Permanent(err)
-	}
 	c.mu.Lock()
-	options.Addresses = slices.Concat(options.Addresses[c.first:], options.Addresses[:c.first])
+	nameNodes := slices.Concat(c.site.nameNodes[c.first:], c.site.nameNodes[:c.first])
 	c.mu.Unlock()
-
+	login, err := c.site.logIn(nameNodes)
+	if err != nil {
+		return nil, refuse(err)
+	}
 	life, abort := context.WithCancel(context.Background())
 	defer context.AfterFunc(ctx, abort)()
-	s := &session{nameNode: line{stall: stall}, dataNode: line{stall: stall}, life: life, abort: abort}
-	options.NamenodeDialFunc, options.DatanodeDialFunc = s.nameNode.dialer(life), s.dataNode.dialer(life)
-	var err error
+	s := &session{login: login, life: life, abort: abort}
+	s.watch = &watch{site: c.site, hasToken: login.Token != nil, refusal: login.excluded}
+	// A NameNode that is busy or collecting garbage says nothing for longer, and no replica can stand in for it.
+	s.nameNode.stall, s.dataNode.stall = max(stall, 2*c.limits.Stall), stall
+	options := login.ClientOptions
+	options.NamenodeDialFunc, options.DatanodeDialFunc = s.dialNameNode, s.dialDataNode
 	if s.Client, err = gohdfs.NewClient(options); err != nil {
 		if life.Err() == nil {
 			c.fail(s)
 		}
-		return nil, err
+		s.close()
+		return nil, s.interpret(err)
 	}
 	return s, nil
 }
@@ -107,16 +135,16 @@ func (c *cluster) use(ctx context.Context, fit func(*session) int, work func(*se
 		}
 	}
 	keepOpen := context.AfterFunc(ctx, s.abort)
-	err := parallel.Guard(func() error { return work(s) })
+	err := s.interpret(parallel.Guard(func() error { return work(s) }))
 	switch {
 	case !keepOpen():
 		s.close()
-	case err == nil || isPermanent(err):
+	case err == nil || isPermanent(err) && s.watch.lastRefusal() == nil:
 		c.putIdle(s)
 	default:
 		c.fail(s)
 	}
-	return interpret(err)
+	return err
 }
 
 func (c *cluster) takeIdle(fit func(*session) int) *session {
@@ -140,7 +168,7 @@ func (c *cluster) takeIdle(fit func(*session) int) *session {
 func (c *cluster) putIdle(s *session) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.first = max(0, slices.Index(c.options.Addresses, s.nameNode.lastAddress()))
+	c.first = max(0, slices.Index(c.site.nameNodes, s.nameNode.lastAddress()))
 	c.idle = append(c.idle, s)
 	s.expiry = time.AfterFunc(idleTime, func() { c.closeIdle(func(other *session) bool { return other == s }) })
 }
@@ -149,7 +177,7 @@ func (c *cluster) putIdle(s *session) {
 // another NameNode: left alone, the library would wait for the same silent one every time.
 func (c *cluster) fail(s *session) {
 	c.mu.Lock()
-	c.first = (slices.Index(c.options.Addresses, s.nameNode.lastAddress()) + 1) % len(c.options.Addresses)
+	c.first = (slices.Index(c.site.nameNodes, s.nameNode.lastAddress()) + 1) % len(c.site.nameNodes)
 	c.mu.Unlock()
 	s.close()
 	c.closeIdle(func(*session) bool { return true })

@@ -12,30 +12,30 @@ import (
 // leaks sockets that fail, so the line does the dialing. A client talks to one node of a kind at a time, and so each
 // new socket closes the one before.
 type line struct {
-	stall  time.Duration
-	broken atomic.Bool // a socket has failed while being read
+	stall     time.Duration
+	hasDialed atomic.Bool
+	broken    atomic.Bool // a socket has failed while being read
 
 	mu      sync.Mutex
 	address string // the last one dialed
-	socket  net.Conn
+	socket  *socket
 }
 
-// dialer returns a dial function for the library. Its sockets are closed when ctx ends.
-func (l *line) dialer(ctx context.Context) func(context.Context, string, string) (net.Conn, error) {
-	return func(_ context.Context, network, address string) (net.Conn, error) {
-		conn, err := (&net.Dialer{Timeout: l.stall}).DialContext(ctx, network, address)
-		l.mu.Lock()
-		defer l.mu.Unlock()
-		l.address = address
-		if err != nil {
-			return nil, err
-		}
-		if l.socket != nil {
-			_ = l.socket.Close()
-		}
-		l.socket = &socket{Conn: conn, line: l, forget: context.AfterFunc(ctx, func() { _ = conn.Close() })}
-		return l.socket, nil
+// dial returns a socket that is closed when ctx ends.
+func (l *line) dial(ctx context.Context, address string) (*socket, error) {
+	l.hasDialed.Store(true)
+	conn, err := (&net.Dialer{Timeout: l.stall}).DialContext(ctx, "tcp", address)
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.address = address
+	if err != nil {
+		return nil, err
 	}
+	if l.socket != nil {
+		_ = l.socket.Close()
+	}
+	l.socket = &socket{Conn: conn, line: l, stall: l.stall, forget: context.AfterFunc(ctx, func() { _ = conn.Close() })}
+	return l.socket, nil
 }
 
 func (l *line) lastAddress() string {
@@ -48,11 +48,12 @@ func (l *line) lastAddress() string {
 type socket struct {
 	net.Conn
 	line   *line
+	stall  time.Duration // for reads
 	forget func() bool
 }
 
 func (s *socket) Read(p []byte) (n int, err error) {
-	if err = s.SetReadDeadline(time.Now().Add(s.line.stall)); err == nil {
+	if err = s.SetReadDeadline(time.Now().Add(s.stall)); err == nil {
 		n, err = s.Conn.Read(p)
 	}
 	if err != nil {

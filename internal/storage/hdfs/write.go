@@ -2,101 +2,102 @@ package hdfs
 
 import (
 	"context"
-	"fmt"
 	"io/fs"
 	"path"
+	"slices"
 	"time"
 
 	gohdfs "github.com/colinmarc/hdfs/v2"
 
 	"seqfs/internal/storage"
-	"seqfs/internal/storage/internal/retry"
 )
 
-// writeStall is longer than the limit for reads, since a write waits for the disks of a whole pipeline and cannot be
-// tried again.
+// writeStall is longer than the limit for reads, since a write waits for the disks of a whole pipeline.
 const writeStall = time.Minute
 
 // An output has a session of its own, because the lease on a file belongs to the client that created it.
 type output struct {
 	*draft
+	life context.Context    // its sessions close when this ends
+	end  context.CancelFunc // safe to call during a write
+
 	session *session
 	writer  *gohdfs.FileWriter
+	size    int64  // of all that has been written
+	tail    []byte // the last of it
+	dead    []deadNode
 }
 
 func (s *store) Create(target string, options storage.CreateOptions) (storage.Output, error) {
-	d, mode, err := s.newDraft(target, options.Replace, false)
+	d, mode, err := s.newDraft(target, options, false)
 	if err != nil {
 		return nil, err
 	}
 	out := &output{draft: d}
-	err = s.cluster.limits.Do(context.Background(), "create", s.URL(target), func(ctx context.Context) (err error) {
-		if out.session, err = s.cluster.connect(ctx, writeStall); err != nil {
-			return err
-		}
-		defer context.AfterFunc(ctx, out.session.abort)()
-		if err = out.start(0o666 & mode &^ options.Withhold); err != nil {
-			s.cluster.fail(out.session)
-		}
-		return interpret(err)
-	})
-	if err != nil {
-		d.Discard()
+	out.life, out.end = context.WithCancel(context.Background())
+	if err := out.open(s.cluster.limits, func(s *session) (*gohdfs.FileWriter, error) {
+		return s.create(d.path, 0o666&mode)
+	}); err != nil {
+		out.Discard()
 		return nil, err
 	}
 	return out, nil
 }
 
-func (o *output) start(mode fs.FileMode) error {
-	defaults, err := o.session.ServerDefaults()
+func (s *session) create(name string, mode fs.FileMode) (*gohdfs.FileWriter, error) {
+	defaults, err := s.ServerDefaults()
 	if err != nil {
-		return err
+		return nil, err
 	}
-	if err := o.session.RemoveAll(o.path); err != nil { // an earlier attempt may have made it
-		return err
+	if err := s.RemoveAll(name); err != nil { // an earlier attempt may have made it
+		return nil, err
 	}
-	o.writer, err = withKeyServer(o.session, func() (*gohdfs.FileWriter, error) {
-		return o.session.CreateFile(o.path, defaults.Replication, defaults.BlockSize, mode)
-	})
+	writer, err := s.CreateFile(name, defaults.Replication, defaults.BlockSize, mode)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	info, err := o.session.Stat(o.path)
+	info, err := s.Stat(name)
 	if err == nil && status(info).GetEcPolicy() != nil {
-		return fmt.Errorf("%w: write to a replicated directory, not %s", errErasureCoded, path.Dir(o.target))
+		return nil, errErasureCoded
 	}
-	return err
+	return writer, err
 }
 
-func (o *output) Write(p []byte) (int, error) {
-	if len(p) == 0 {
-		return 0, nil // the library would start a block, and an empty block never completes
+// Write gives the library no empty piece: it would start a block, and an empty block never completes.
+func (o *output) Write(p []byte) (n int, err error) {
+	for piece := range slices.Chunk(p, maxPiece) {
+		o.remember(piece)
+		if err := o.persist(func() error { _, err := o.writer.Write(piece); return err }, nil); err != nil {
+			return n, err
+		}
+		n += len(piece)
 	}
-	n, err := o.writer.Write(p)
-	return n, retry.Failure("write", o.store.URL(o.target), explain(err))
+	return n, nil
 }
 
 func (o *output) Commit() error {
-	defer o.session.close()
-	url := o.store.URL(o.target)
-	if err := o.writer.Hsync(); err != nil {
-		return retry.Failure("write", url, explain(err))
-	}
-	err := o.store.cluster.limits.Do(context.Background(), "write", url, func(context.Context) error {
-		err := o.writer.Close()
-		if err == nil || gohdfs.IsErrReplicating(err) { // the DataNodes have yet to report the last block
-			return err
-		}
-		return retry.Permanent(explain(err))
-	})
-	if err != nil {
+	defer o.end()
+	if err := o.persist(o.finish, o.finish); err != nil {
 		return err
 	}
 	return o.draft.Commit()
 }
 
+// finish syncs and closes the draft. The NameNode refuses to close it until the DataNodes have reported the last block.
+func (o *output) finish() error {
+	if err := o.writer.Hsync(); err != nil {
+		return err
+	}
+	err := o.writer.Close()
+	for pause := 10 * time.Millisecond; gohdfs.IsErrReplicating(err) && pause < o.store.cluster.limits.Patience; pause *= 2 {
+		time.Sleep(pause)
+		err = o.writer.Close()
+	}
+	return err
+}
+
 func (o *output) Discard() {
-	o.session.close()
+	o.end()
 	o.draft.Discard()
 }
 
@@ -106,7 +107,7 @@ type outputDir struct {
 }
 
 func (s *store) CreateDir(target string, options storage.CreateOptions) (storage.OutputDir, error) {
-	d, mode, err := s.newDraft(target, options.Replace, true)
+	d, mode, err := s.newDraft(target, options, true)
 	if err != nil {
 		return nil, err
 	}
@@ -114,7 +115,7 @@ func (s *store) CreateDir(target string, options storage.CreateOptions) (storage
 		if _, err := client.Stat(path.Dir(d.path)); err != nil {
 			return err
 		}
-		return client.MkdirAll(d.path, mode&^options.Withhold) // unlike Mkdir, it can be tried again
+		return client.MkdirAll(d.path, mode) // unlike Mkdir, it can be tried again
 	})
 	if err != nil {
 		return nil, err

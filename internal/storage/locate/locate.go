@@ -5,9 +5,11 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 
 	"seqfs/internal/storage"
+	"seqfs/internal/storage/hadoopconf"
 	"seqfs/internal/storage/hdfs"
 	"seqfs/internal/storage/s3"
 	"seqfs/internal/storage/webhdfs"
@@ -33,8 +35,8 @@ type Options struct {
 // Store returns the store that a path or URL names, and the path within it.
 func Store(arg string, options Options) (storage.Store, string, error) {
 	// Hadoop prints file:/path and hdfs:/path for URLs with no authority.
-	if scheme, path, _ := strings.Cut(arg, ":/"); (scheme == "file" || scheme == "hdfs") && scheme != arg &&
-		!strings.HasPrefix(path, "/") {
+	scheme, path, hasScheme := strings.Cut(arg, ":/")
+	if hasScheme && slices.Contains([]string{"file", "hdfs", "viewfs"}, scheme) && !strings.HasPrefix(path, "/") {
 		arg = scheme + ":///" + path
 	}
 	match := urlPattern.FindStringSubmatch(arg)
@@ -44,8 +46,27 @@ func Store(arg string, options Options) (storage.Store, string, error) {
 	if matches(secretPattern, arg) {
 		return nil, "", errors.New("a URL cannot carry a token: use HADOOP_TOKEN_FILE_LOCATION or the AWS settings")
 	}
+	if strings.EqualFold(match[1], "viewfs") {
+		return throughView(match[2], match[3], options)
+	}
 	store, err := openStore(strings.ToLower(match[1]), match[2], options)
 	return store, "/" + strings.TrimPrefix(match[3], "/"), err
+}
+
+// throughView follows a link of one of Hadoop's mount tables.
+func throughView(table, path string, options Options) (storage.Store, string, error) {
+	if !matches(hostPattern, table) {
+		return nil, "", errors.New("write viewfs://TABLE/path or viewfs:///path")
+	}
+	conf, err := hadoopconf.Load()
+	if err != nil {
+		return nil, "", err
+	}
+	target, err := conf.ResolveView(table, path)
+	if err != nil {
+		return nil, "", err
+	}
+	return Store(target, options)
 }
 
 // openStore never quotes an authority that it refuses, because one may hold a secret.

@@ -36,7 +36,7 @@ func StartKDC(dir string) (*KDC, error) {
 	trust := "addprinc -pw shared krbtgt/" + Realm + "@" + TrustedRealm
 	err = errors.Join(
 		k.createRealm(Realm, trust, k.withKeytab("hdfs", "hdfs/localhost"), k.withKeytab("hdfs", "HTTP/localhost"),
-			k.withKeytab("alice", "alice")),
+			k.withKeytab("alice", "alice"), "addprinc -randkey stranger/localhost"),
 		k.createRealm(TrustedRealm, trust, k.withKeytab("bob", "bob")))
 	if err != nil {
 		return nil, err

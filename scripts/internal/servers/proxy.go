@@ -1,7 +1,6 @@
 package servers
 
 import (
-	"bytes"
 	"errors"
 	"io"
 	"net"
@@ -14,21 +13,22 @@ import (
 //
 // It knows no protocol: a request is what a client sends first, or sends after it has been answered.
 type Proxy struct {
-	listener net.Listener
-	target   string
+	listener        net.Listener
+	address, target string
 
-	delay, requests, bytes atomic.Int64
+	delay, connections, requests, bytes atomic.Int64
 
 	mu       sync.Mutex
 	resumed  *sync.Cond
 	isSilent bool
-	trace    *bytes.Buffer // nil unless a trace is running
+	watcher  func(piece []byte)
 }
 
 // Traffic is what has passed through a Proxy.
 type Traffic struct {
-	Requests int64
-	Bytes    int64 // from the server, protocol headers included
+	Connections int64
+	Requests    int64
+	Bytes       int64 // from the server, protocol headers included
 }
 
 // StartProxy starts a proxy for the server at target, a host:port on loopback.
@@ -38,26 +38,33 @@ func startProxy(address, target string) (*Proxy, error) {
 	if err := errors.Join(requireLoopback(address), requireLoopback(target)); err != nil {
 		return nil, err
 	}
-	listener, err := net.Listen("tcp", address)
-	if err != nil {
-		return nil, err
-	}
-	p := &Proxy{listener: listener, target: target}
+	p := &Proxy{address: address, target: target}
 	p.resumed = sync.NewCond(&p.mu)
+	return p, p.Reopen()
+}
+
+// Reopen undoes Close.
+func (p *Proxy) Reopen() error {
+	listener, err := net.Listen("tcp", p.address)
+	if err != nil {
+		return err
+	}
+	p.listener, p.address = listener, listener.Addr().String()
 	go func() {
 		for {
 			client, err := listener.Accept()
 			if err != nil {
 				return
 			}
+			p.connections.Add(1)
 			go p.relay(client)
 		}
 	}()
-	return p, nil
+	return nil
 }
 
 // Addr returns the host:port that clients dial.
-func (p *Proxy) Addr() string { return p.listener.Addr().String() }
+func (p *Proxy) Addr() string { return p.address }
 
 // SetDelay adds d to every request from now on.
 func (p *Proxy) SetDelay(d time.Duration) { p.delay.Store(int64(d)) }
@@ -72,28 +79,31 @@ func (p *Proxy) SetSilent(silent bool) {
 
 // TakeTraffic returns the traffic since the last call.
 func (p *Proxy) TakeTraffic() Traffic {
-	return Traffic{Requests: p.requests.Swap(0), Bytes: p.bytes.Swap(0)}
+	return Traffic{Connections: p.connections.Swap(0), Requests: p.requests.Swap(0), Bytes: p.bytes.Swap(0)}
 }
 
-// Trace starts to record what passes in either direction. The function that it returns stops, and gives the bytes.
-func (p *Proxy) Trace() (stop func() []byte) {
+// Watch shows watcher each piece that passes in either direction, one at a time and before it is passed on. Nil stops.
+func (p *Proxy) Watch(watcher func(piece []byte)) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	trace := new(bytes.Buffer)
-	p.trace = trace
+	p.watcher = watcher
+}
+
+// Trace starts to record what passes. The function that it returns stops, and gives the bytes.
+func (p *Proxy) Trace() (stop func() []byte) {
+	var trace []byte
+	p.Watch(func(piece []byte) { trace = append(trace, piece...) })
 	return func() []byte {
-		p.mu.Lock()
-		defer p.mu.Unlock()
-		p.trace = nil
-		return trace.Bytes()
+		p.Watch(nil)
+		return trace
 	}
 }
 
-func (p *Proxy) record(piece []byte) {
+func (p *Proxy) show(piece []byte) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if p.trace != nil {
-		p.trace.Write(piece)
+	if p.watcher != nil {
+		p.watcher(piece)
 	}
 }
 
@@ -137,7 +147,7 @@ func (p *Proxy) forward(to io.Writer, from io.Reader, observe func(n int)) {
 			return
 		}
 		observe(n)
-		p.record(buffer[:n])
+		p.show(buffer[:n])
 		if _, err := to.Write(buffer[:n]); err != nil {
 			return
 		}
