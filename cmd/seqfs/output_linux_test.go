@@ -109,17 +109,34 @@ func TestASignalDuringExtractLeavesNoCutFile(t *testing.T) {
 	}
 }
 
+// The signal falls at each stage in turn, from the draft's first moment to its commit.
 func TestASignalDuringAMapFileLeavesNoDraft(t *testing.T) {
-	table := inputTree(t, map[string]string{"t.csv": "k,v\n" + strings.Repeat("1,"+strings.Repeat("v", 99)+"\n", 400_000)})
-	out := t.TempDir()
-	interruptWhileWriting(t, seqtest.Command(t, "import", table+"/t.csv", out+"/map", "--mapfile", "--compression=none",
-		"--key=k:int", "--value=v:text"), out, syscall.SIGTERM)
-	entries, err := os.ReadDir(out)
+	table := inputTree(t, map[string]string{"t.csv": "k,v\n1,a\n"}) + "/t.csv"
+	for i := range 100 {
+		out := t.TempDir()
+		cmd := seqtest.Command(t, "import", table, out+"/map", "--mapfile", "--key=k:int", "--value=v:text")
+		require.NoError(t, cmd.Start())
+		for start := time.Now(); len(namesIn(t, out)) == 0; {
+			require.Less(t, time.Since(start), time.Minute)
+		}
+		time.Sleep(time.Duration(i*i/2) * time.Microsecond)
+		require.NoError(t, cmd.Process.Signal(syscall.SIGTERM))
+		_ = cmd.Wait() // it may have finished
+		if left := namesIn(t, out); len(left) > 0 {
+			require.Equal(t, []string{"map"}, left)
+			require.Equal(t, []string{"data", "index"}, namesIn(t, out+"/map"))
+		}
+	}
+}
+
+func namesIn(t *testing.T, dir string) (names []string) {
+	t.Helper()
+	entries, err := os.ReadDir(dir)
 	require.NoError(t, err)
 	for _, entry := range entries {
-		require.Equal(t, "map", entry.Name())
-		require.FileExists(t, out+"/map/index")
+		names = append(names, entry.Name())
 	}
+	return names
 }
 
 func TestAnAccessListDoesNotOpenAnOutputToTheGroup(t *testing.T) {

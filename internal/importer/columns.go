@@ -1,6 +1,7 @@
 package importer
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"regexp"
@@ -16,6 +17,7 @@ const javaClassName = `^[\pL_$][\pL\pN_$]*(\.[\pL_$][\pL\pN_$]*)*$`
 type column struct {
 	name, typeName string
 	encoding       *writable.Type
+	isField        bool // of a custom class; encoding then knows it by another name
 }
 
 // parseColumns reads "column:type,...". With custom set, the columns are the fields of one class, and otherwise each is
@@ -27,7 +29,7 @@ func parseColumns(spec string, custom bool) ([]column, error) {
 	}
 	var columns []column
 	for _, field := range fields {
-		c := column{name: field.Name, typeName: field.Type}
+		c := column{name: field.Name, typeName: field.Type, isField: custom}
 		if custom {
 			c.encoding, err = writable.ParseSchema("cell:" + field.Type)
 		} else {
@@ -80,5 +82,9 @@ func (c *column) appendCell(dst []byte, cell string, decimalComma bool) ([]byte,
 			return nil, fmt.Errorf("%.40q has a comma: remove thousands separators, or use --decimal-comma", cell)
 		}
 	}
-	return c.encoding.Parse(dst, cell)
+	dst, err := c.encoding.Parse(dst, cell)
+	if err != nil && c.isField {
+		err = fmt.Errorf("field %q (%s): %w", c.name, c.typeName, cmp.Or(errors.Unwrap(err), err))
+	}
+	return dst, err
 }

@@ -33,10 +33,7 @@ func findShape(head []byte, names []string, options Options) (shape, error) {
 	if len(bytes.TrimSpace(head)) == 0 {
 		return shape{}, errors.New("the table is empty")
 	}
-	endsAtCR := !bytes.Contains(head, []byte("\n"))
-	if !endsAtCR && plaintext.EndsLinesWithCR(head) {
-		return shape{}, errors.New("the table mixes LF with CR alone: save it with LF or CRLF line ends")
-	}
+	endsAtCR := plaintext.EndsLinesWithCR(head)
 	delimiters := []rune{'\t', ',', ';', '|'}
 	if options.Delimiter != 0 {
 		delimiters = []rune{options.Delimiter}

@@ -58,6 +58,7 @@ func TestImportReadsTablesAsTheyAreSaved(t *testing.T) {
 	for name, table := range map[string]string{
 		"clean":        clean,
 		"BOM and CRLF": "\ufeffid,name\r\n1,\"Zoë; a, b\"\r\n-2,\"two\nlines\"\r\n3,\r\n",
+		"CR":           "id,name\r1,\"Zoë; a, b\"\r-2,\"two\nlines\"\r3,\n",
 		"title":        "The \"best\" name,\nid\n\n" + clean,
 		"sep line":     "sep=,\n" + clean,
 		"empty rows":   "\nid,name\n,\n1,\"Zoë; a, b\"\n  \n-2,\"two\nlines\"\n3,\n,\n\n",
@@ -100,7 +101,6 @@ func TestImportFailures(t *testing.T) {
 		want    string
 	}{
 		{"", options{}, "is empty"},
-		{"id,name,x\r1,a,b\n", options{}, "CR alone"},
 		{"Title\nid;label\n", options{}, `no column is named "name": line 2 has ["id" "label"]`},
 		{"id,name,name\n", options{}, "columns 2 and 3"},
 		{"name,id\n\"a\nb\",1\nc,1.5\n", options{}, `line 4, column 2: "1.5" is not a whole number`},
@@ -113,6 +113,7 @@ func TestImportFailures(t *testing.T) {
 		{"1,2\n", options{NoHeader: true, Key: "1:text", Value: "3:text"}, "no column 3"},
 		{"1,2\n", options{NoHeader: true}, "give its number"},
 		{"id,name\nx,a\n", options{SkipBadRow: func(*importer.RowError) {}}, "every row is bad"},
+		{"id,n\n1,x\n", options{Value: "n:int", ValueClass: "a.B"}, `column 2: field "n" (int): "x" is not`},
 		{"", options{Key: "id"}, "name:type"},
 		{"", options{Key: "a:int,b:int"}, "one column"},
 		{"", options{Value: "a:int,b:int"}, "--value-class"},
