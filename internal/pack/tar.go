@@ -69,7 +69,7 @@ func (in *Input) readTar(r *bufio.Reader, skip SkipFunc, yield func(File) bool) 
 
 // addMember notes a member's attributes. It returns its path, and whether it is a file to pack.
 func (in *Input) addMember(member *tar.Header, skip SkipFunc) (name string, isFile bool) {
-	names := slices.DeleteFunc(strings.Split(member.Name, "/"), func(name string) bool { return name == "" || name == "." })
+	names := slices.DeleteFunc(strings.Split(member.Name, "/"), func(n string) bool { return n == "" || n == "." })
 	name = strings.Join(names, "/")
 	mode := member.FileInfo().Mode()
 	e := attrs.Entry{Path: name, Mode: mode &^ fs.ModeType, ModTime: member.ModTime}

@@ -1,7 +1,7 @@
 // Package attrs encodes what an archive of files keeps beside their content: modification times, permission bits,
-// symbolic links and directories. It all lies in one entry of the header's metadata, named [Key], so that a reader which
-// does not know it sees the same records. Archives outlive programs: this format does not change, and another would take
-// another name.
+// symbolic links and directories. It all lies in one entry of the header's metadata, named [Key], so a reader that
+// does not know it sees the same records. Archives outlive programs: this format does not change, and another would
+// take another name.
 //
 // # Bytes
 //
