@@ -27,7 +27,9 @@ type Block struct {
 	Extent Extent
 
 	keys, values []byte // stored bytes, or the buffers below
+	stored       *scratch.Shared
 	records      scratch.Slice[bounds]
+	blanks       int // the number of records, in place of their table, if all are empty
 	keyBuffer    scratch.Buffer
 	valueBuffer  scratch.Buffer
 }
@@ -42,6 +44,7 @@ func (f *File) ReadBlock(extent Extent) (*Block, error) {
 		return nil, f.changed(extent)
 	}
 	w := f.window(extent.Offset, extent.Offset+extent.Size, int(min(extent.Size, maxReadSize)))
+	defer w.close()
 	stored := w.nextFrame()
 	if w.err != nil {
 		return nil, w.err
@@ -66,20 +69,27 @@ func (f *frame) extent() Extent {
 }
 
 // Len returns the number of records.
-func (b *Block) Len() int { return len(b.records.Items) }
+func (b *Block) Len() int { return len(b.records.Items) + b.blanks }
+
+func (b *Block) bounds(i int) bounds {
+	if i < b.blanks {
+		return bounds{}
+	}
+	return b.records.Items[i]
+}
 
 // Record returns record i. It needs a block that has its values.
 func (b *Block) Record(i int) Record { return Record{b.Key(i), b.Value(i), b.Offset(i)} }
 
 // Key returns the serialized key of record i.
 func (b *Block) Key(i int) []byte {
-	r := &b.records.Items[i]
+	r := b.bounds(i)
 	return b.keys[r.key:r.keyEnd]
 }
 
 // Value returns the serialized value of record i. It needs a block that has its values.
 func (b *Block) Value(i int) []byte {
-	r := &b.records.Items[i]
+	r := b.bounds(i)
 	return b.values[r.value:r.valueEnd]
 }
 
@@ -88,7 +98,7 @@ func (b *Block) Values() []byte { return b.values }
 
 // ValueRange returns where in Values the value of record i lies. It also works on a block without its values.
 func (b *Block) ValueRange(i int) (start, end int) {
-	r := &b.records.Items[i]
+	r := b.bounds(i)
 	return int(r.value), int(r.valueEnd)
 }
 
@@ -102,8 +112,8 @@ func (b *Block) Offset(i int) int64 {
 
 // Footprint returns the bytes that the block occupies on the heap and in temporary files.
 func (b *Block) Footprint() (heap, disk int) {
-	if b.File.Header.Compression != PerBlock {
-		heap = len(b.keys)
+	if b.stored != nil {
+		heap = cap(b.stored.Bytes)
 	}
 	for _, part := range []interface{ Footprint() (int, int) }{&b.records, &b.keyBuffer, &b.valueBuffer} {
 		h, d := part.Footprint()
@@ -117,7 +127,8 @@ func (b *Block) KeepOnlyValues() {
 	b.records.Release()
 	b.keyBuffer.Release()
 	if len(b.valueBuffer.Items) > 0 { // else the values lie among the keys
-		b.keys = nil
+		b.stored.Release()
+		b.keys, b.stored = nil, nil
 	}
 }
 
@@ -126,5 +137,6 @@ func (b *Block) Release() {
 	b.records.Release()
 	b.keyBuffer.Release()
 	b.valueBuffer.Release()
-	b.keys, b.values = nil, nil
+	b.stored.Release()
+	b.keys, b.values, b.stored, b.blanks = nil, nil, nil, 0
 }

@@ -3,6 +3,8 @@ package seqfile
 import (
 	"errors"
 	"fmt"
+
+	"seqfs/seqfile/sidecar"
 )
 
 // ErrDamaged matches every error about bytes that break the format.
@@ -17,6 +19,7 @@ const (
 	ZeroTail    Cause = "zero-filled tail"
 	Joined      Cause = "two files joined"
 	BadChecksum Cause = "corrupt, bad checksum or compressed data"
+	BadSidecar  Cause = "corrupt, or its .crc sidecar is"
 	WrongMarker Cause = "corrupt, wrong sync marker"
 	BadLength   Cause = "corrupt, impossible length"
 	Corrupt     Cause = "corrupt"
@@ -28,6 +31,8 @@ type DamageError struct {
 	Offset int64 // where that record or block starts
 	Cause  Cause
 	Detail string
+
+	mismatchEnd int64 // where the chunks end that a sidecar does not vouch for
 }
 
 func (e *DamageError) Error() string {
@@ -49,4 +54,17 @@ func (l Loss) String() string {
 
 func (f *File) damage(offset int64, cause Cause, format string, args ...any) error {
 	return &DamageError{Part: f.Name, Offset: offset, Cause: cause, Detail: fmt.Sprintf(format, args...)}
+}
+
+// blame turns the mismatch of a sidecar into damage to the record or block at offset. Other errors stay as they are.
+func (f *File) blame(offset int64, err error) error {
+	mismatch, ok := errors.AsType[*sidecar.Mismatch](err)
+	if !ok {
+		return err
+	}
+	cause := BadSidecar
+	if mismatch.Unfinished {
+		cause = CutShort
+	}
+	return &DamageError{Part: f.Name, Offset: offset, Cause: cause, Detail: mismatch.Detail, mismatchEnd: mismatch.End}
 }

@@ -28,6 +28,10 @@ func noise(size int) []byte {
 func salvage(t *testing.T, data []byte) (pairs []archive.Pair, losses []seqfile.Loss) {
 	f, err := open(data)
 	require.NoError(t, err)
+	return salvageFile(t, f)
+}
+
+func salvageFile(t *testing.T, f *seqfile.File) (pairs []archive.Pair, losses []seqfile.Loss) {
 	options := seqfile.ScanOptions{Salvage: func(l seqfile.Loss) { losses = append(losses, l) }}
 	for block, err := range seqfile.Scan([]*seqfile.File{f}, options,
 		func(b *seqfile.Block) (*seqfile.Block, error) { return b, nil }, nil) {

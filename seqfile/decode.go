@@ -16,7 +16,8 @@ type decoder struct {
 	stream stream
 }
 
-// decode always returns a block, to be released. After an error it holds the whole records before the error, if any.
+// decode uses the frame up, and always returns a block, to be released. After an error that holds the whole records
+// before the error, if any.
 // Without wantValues it learns the sizes of the values in the cheapest way, and may leave them unread.
 func (f *frame) decode(wantValues bool) (*Block, error) {
 	d := decoder{frame: f, block: &Block{File: f.file}, item: f.offset}
@@ -29,11 +30,20 @@ func (f *frame) decode(wantValues bool) (*Block, error) {
 		f.data, f.large = f.data[:d.wholeRecordsSize()], 0
 	}
 	d.block.Extent = f.extent()
+	if f.file.Header.Compression == PerBlock {
+		f.buffer.Release()
+	} else {
+		d.block.stored = f.buffer
+	}
 	return d.block, err
 }
 
 func (d *decoder) decodeBlock(wantValues bool) error {
 	b := d.block
+	if d.isBlank() {
+		b.blanks = d.count
+		return d.check(bounds{}, true)
+	}
 	var sizes scratch.Buffer
 	defer sizes.Release()
 
@@ -78,6 +88,14 @@ func (d *decoder) decodeBlock(wantValues bool) error {
 		}
 	}
 	return nil
+}
+
+// isBlank reports whether a block holds very many records and not one byte. Hadoop ends a block when its keys and values
+// are large enough, so null records make one block however many they are, and a table of them would be huge.
+func (d *decoder) isBlank() bool {
+	const many = 1 << 16
+	return d.count >= many && d.large == 0 && d.holdsZeros(d.sections[0], d.count) && d.holdsZeros(d.sections[1], 0) &&
+		d.holdsZeros(d.sections[2], d.count) && d.holdsZeros(d.sections[3], 0)
 }
 
 // layOut places the records' keys or values end to end, given a list of their sizes, and returns the total.

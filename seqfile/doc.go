@@ -2,7 +2,7 @@
 //
 // [Open] a file and range over [File.Records]; package writable decodes the keys and values. [Scan] runs work on the
 // blocks of many files on all cores. A File is safe for concurrent use. Bytes that break the format give an error that
-// matches [ErrDamaged]; a failure of the storage never does.
+// matches [ErrDamaged], as do bytes that fail the checksums of a .crc sidecar; a failure of the storage never does.
 //
 // # Format
 //

@@ -5,9 +5,9 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 
 	"seqfs/seqfile/codec"
+	"seqfs/seqfile/sidecar"
 	"seqfs/seqfile/writable"
 )
 
@@ -39,58 +39,23 @@ type File struct {
 	Name   string // for messages
 	Size   int64
 	Header Header
+	// Warning, if set, is what a user should hear of the file's .crc sidecar, although it stops nothing.
+	Warning error
 
 	reader             io.ReaderAt
-	closer             io.Closer
+	sidecar            *sidecar.Reader // if set, reader is this
+	closers            []io.Closer
 	codec              *codec.Codec
 	keyType, valueType *writable.Type
-}
-
-// Open opens a file on the local disk.
-func Open(path string) (*File, error) {
-	info, err := os.Stat(path)
-	if err != nil {
-		return nil, err
-	}
-	if !info.Mode().IsRegular() { // opening a pipe would wait for a writer
-		return nil, fmt.Errorf("%s: not a regular file", path)
-	}
-	stored, err := os.Open(path)
-	if err != nil {
-		return nil, err
-	}
-	f, err := NewFile(path, unchanged{stored, info}, info.Size())
-	if err != nil {
-		_ = stored.Close()
-		return nil, err
-	}
-	f.closer = stored
-	return f, nil
-}
-
-// unchanged reads a file only while it has the size and time that it was opened with.
-type unchanged struct {
-	file   *os.File
-	opened os.FileInfo
-}
-
-func (u unchanged) ReadAt(p []byte, offset int64) (int, error) {
-	n, readErr := u.file.ReadAt(p, offset)
-	now, err := u.file.Stat()
-	if err != nil {
-		return 0, err
-	}
-	if now.Size() != u.opened.Size() || !now.ModTime().Equal(u.opened.ModTime()) {
-		return 0, ErrChanged
-	}
-	return n, readErr
 }
 
 // NewFile reads the header from the size bytes of r, which must allow concurrent reads.
 func NewFile(name string, r io.ReaderAt, size int64) (*File, error) {
 	f := &File{Name: name, Size: size, reader: r}
+	w := f.window(0, size, headerReadSize)
+	defer w.close()
 	var err error
-	if f.Header, err = readHeader(f.window(0, size, headerReadSize)); err != nil {
+	if f.Header, err = readHeader(w); err != nil {
 		return nil, err
 	}
 	if f.Header.Compression != None {
@@ -104,16 +69,17 @@ func NewFile(name string, r io.ReaderAt, size int64) (*File, error) {
 
 // Close closes a file that Open opened.
 func (f *File) Close() error {
-	if f.closer == nil {
-		return nil
+	var errs []error
+	for _, c := range f.closers {
+		errs = append(errs, c.Close())
 	}
-	return f.closer.Close()
+	return errors.Join(errs...)
 }
 
 // From returns the file without the records before offset, which must be where a record, a block or a sync starts.
 func (f *File) From(offset int64) *File {
 	tail := *f
-	tail.Header.Size, tail.closer = offset, nil
+	tail.Header.Size, tail.closers = offset, nil
 	return &tail
 }
 
@@ -125,6 +91,7 @@ func (f *File) nextSync(marker [16]byte, offset int64) (int64, error) {
 		return f.Size, nil
 	}
 	const stride = 128 << 10
+	f = f.unchecked() // whoever reads on from the sync checks it
 	sync := append([]byte{0xff, 0xff, 0xff, 0xff}, marker[:]...)
 	buffer := make([]byte, min(stride+syncSize, f.Size))
 	for offset = max(offset, f.Header.Size); offset <= f.Size-syncSize; offset += stride {
@@ -141,15 +108,23 @@ func (f *File) nextSync(marker [16]byte, offset int64) (int64, error) {
 
 // readAt fills p from a range that lies within the file's size.
 func (f *File) readAt(p []byte, offset int64) error {
+	_, err := f.readSome(p, offset)
+	return f.blame(offset, err)
+}
+
+// readSome is like readAt, but at a bad chunk returns the number of bytes before it, and the *sidecar.Mismatch.
+func (f *File) readSome(p []byte, offset int64) (int, error) {
 	if len(p) == 0 {
-		return nil
+		return 0, nil
 	}
 	n, err := f.reader.ReadAt(p, offset)
-	if n == len(p) && (err == nil || err == io.EOF) {
-		return nil
-	}
-	if err == nil || err == io.EOF {
+	switch {
+	case n == len(p) && (err == nil || err == io.EOF):
+		return n, nil
+	case errors.As(err, new(*sidecar.Mismatch)):
+		return n, err
+	case err == nil || err == io.EOF:
 		err = ErrChanged
 	}
-	return &ReadError{f, offset, err}
+	return 0, &ReadError{f, offset, err}
 }

@@ -17,8 +17,9 @@ const (
 type frame struct {
 	file   *File
 	offset int64
-	data   []byte // all of it, apart from large values
-	large  int    // the size of the values that follow data in the file
+	data   []byte          // all of it, apart from large values
+	buffer *scratch.Shared // holds data, until the frame is decoded
+	large  int             // the size of the values that follow data in the file
 	count  int
 
 	sections [4][]byte // under PerBlock
@@ -74,18 +75,24 @@ func (w *window) nextBlock() *frame {
 
 	f := &frame{file: w.file, offset: w.start}
 	f.count = w.checkSize("a block's record count", w.vint(), MaxBlockRecords)
+	var sizes, ends [4]int // a later read moves the sections
 	for i := range 3 {
-		f.sections[i] = w.take(w.checkSize("a block's keys", w.vint(), MaxBlockKeysSize-int64(w.taken)))
+		sizes[i] = len(w.take(w.checkSize("a block's keys", w.vint(), MaxBlockKeysSize-int64(w.taken))))
+		ends[i] = w.taken
 	}
 	if size := w.checkSize("a block's values", w.vint(), MaxValueSize); size <= largeValueSize {
-		f.sections[3] = w.take(size)
+		sizes[3] = len(w.take(size))
+		ends[3] = w.taken
 	} else if w.has(size) {
 		f.large = size
 	}
 	if w.err != nil {
 		return nil
 	}
-	f.data = w.cut(f.large)
+	f.data, f.buffer = w.cut(f.large), w.buffer.Hold()
+	for i, end := range ends {
+		f.sections[i] = f.data[end-sizes[i] : end]
+	}
 	return f
 }
 
@@ -100,6 +107,10 @@ func (w *window) nextRun() *frame {
 	runSize := w.file.Header.Compression.runSize()
 	whole := 0 // bytes up to the end of the last whole record
 	for whole < runSize {
+		if count := w.takeSmallRecords(runSize); count > 0 {
+			whole, f.count = w.taken, f.count+count
+			continue
+		}
 		if w.skipSyncs(); w.err != nil || w.remaining() == 0 {
 			break
 		}
@@ -123,6 +134,22 @@ func (w *window) nextRun() *frame {
 		return nil
 	}
 	w.taken = whole
-	f.data = w.cut(f.large)
+	f.data, f.buffer = w.cut(f.large), w.buffer.Hold()
 	return f
+}
+
+// takeSmallRecords is nextRun's fast path. It takes records up to runSize, for as long as they have been read already
+// and have nothing special about them.
+func (w *window) takeSmallRecords(runSize int) (count int) {
+	data, at := w.data, w.taken
+	for at < runSize && at+recordPrefixSize <= len(data) {
+		size, keySize := binary.BigEndian.Uint32(data[at:]), binary.BigEndian.Uint32(data[at+4:])
+		end := at + recordPrefixSize + int(size)
+		if size >= uint32(runSize) || keySize > size || end > len(data) {
+			break
+		}
+		at, count = end, count+1
+	}
+	w.taken = at
+	return count
 }

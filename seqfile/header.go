@@ -1,9 +1,11 @@
 package seqfile
 
 import (
+	"bytes"
 	"encoding/binary"
 	"errors"
 	"strings"
+	"unicode"
 
 	"seqfs/seqfile/codec"
 )
@@ -21,6 +23,8 @@ var ErrFormat = errors.New("not a SequenceFile")
 type FormatError struct {
 	Name string
 	Kind string // what it is instead, if that is known
+	// Suspect means that it looks like what damage leaves of a SequenceFile.
+	Suspect bool
 }
 
 func (e *FormatError) Error() string { return e.Name + ": " + e.Detail() }
@@ -69,22 +73,20 @@ func readHeader(w *window) (Header, error) {
 		return h, w.damage(CutShort, "the file ends before its header does")
 	}
 	if !isMagic(start) {
-		return h, &FormatError{Name: w.file.Name}
+		return h, otherFormat(w)
 	}
 	h.Version = int(start[len(magic)])
 	h.KeyClass, h.ValueClass = readString(w, h.Version), readString(w, h.Version)
 	if h.KeyClass == rcFileKey {
-		return h, &FormatError{w.file.Name, "a Hive RCFile"}
+		return h, &FormatError{Name: w.file.Name, Kind: "a Hive RCFile"}
 	}
 	compressed := h.Version >= 3 && readFlag(w)
-	inBlocks := h.Version >= 4 && readFlag(w)
+	inBlocks := h.Version >= 4 && readFlag(w) // old Impala sets this in front of plain records
 	switch {
 	case compressed && inBlocks:
 		h.Compression = PerBlock
 	case compressed:
 		h.Compression = PerRecord
-	case inBlocks:
-		w.fail(Corrupt, "the header asks for blocks without compression")
 	}
 	if compressed {
 		h.Codec = codec.Default.Class
@@ -100,6 +102,28 @@ func readHeader(w *window) (Header, error) {
 	}
 	h.Size = w.position()
 	return h, w.err
+}
+
+// otherFormat describes a file without the magic number, which w has just taken.
+func otherFormat(w *window) error {
+	const zerosToSuspect = 64
+	err := &FormatError{Name: w.file.Name}
+	if start := w.data[:min(len(w.data), zerosToSuspect)]; len(bytes.Trim(start, "\x00")) == 0 {
+		err.Kind, err.Suspect = "zeros", true
+	} else if takeClass(w) && takeClass(w) {
+		err.Kind, err.Suspect = "a header without its first bytes", true
+	}
+	return err
+}
+
+// takeClass reports whether the next string looks like the name of a Java class, with its package.
+func takeClass(w *window) bool {
+	const longest = 255
+	name := w.take(w.checkSize("a class", w.vint(), longest))
+	isOdd := func(r rune) bool {
+		return !unicode.IsLetter(r) && !unicode.IsDigit(r) && !strings.ContainsRune("._$", r)
+	}
+	return bytes.ContainsRune(name, '.') && !bytes.ContainsFunc(name, isOdd)
 }
 
 func isMagic(b []byte) bool {

@@ -76,6 +76,7 @@ func (f *File) records(start, end int64) iter.Seq2[Record, error] {
 
 // eachBlock decodes the window's blocks on the calling goroutine.
 func (w *window) eachBlock(wantLarge bool, visit func(b *Block, hasValues bool) bool) error {
+	defer w.close()
 	for f := w.nextFrame(); f != nil; f = w.nextFrame() {
 		wantValues := wantLarge || f.large == 0
 		block, err := f.decode(wantValues)

@@ -137,6 +137,7 @@ func frames[T any](sections []section) iter.Seq2[*step[T], error] {
 					return
 				}
 			}
+			w.close()
 			if w.err != nil {
 				yield(&step[T]{section: i, err: w.err}, nil)
 				return

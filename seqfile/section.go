@@ -53,7 +53,13 @@ func (s *section) assess(damage DamageError) (Loss, error) {
 	// Real data rarely ends in this many zeros; a file system that lost its last writes leaves them.
 	const zeroTailSize = 32
 
-	f := s.file
+	if damage.mismatchEnd > 0 {
+		end, err := s.resumeAfter(damage.Offset, damage.mismatchEnd)
+		damage.mismatchEnd = 0
+		return Loss{damage, end}, err
+	}
+
+	f := s.file.unchecked()
 	head := make([]byte, min(int64(len(magic)+1), f.Size-damage.Offset))
 	if err := f.readAt(head, damage.Offset); err != nil {
 		return Loss{}, err
@@ -78,6 +84,43 @@ func (s *section) assess(damage DamageError) (Loss, error) {
 		damage.Cause, damage.Detail = BadLength, "a length reaches past the end of the file"
 	}
 	return Loss{damage, end}, nil
+}
+
+// resumeAfter returns the first record or block after bad chunks, which end at badEnd and have cost the one at offset.
+//
+// A few bad bytes seldom hit a length. So between syncs it follows the records' lengths through the chunks, and believes
+// them if they lead on to a sync, to the end or to many more records.
+func (s *section) resumeAfter(offset, badEnd int64) (int64, error) {
+	const proof = 100 // records
+
+	f := s.file.unchecked()
+	w := f.window(offset, f.Size, headerReadSize)
+	defer w.close()
+	w.marker = &s.marker
+	resume, beyond := int64(0), 0
+	for f.Header.Compression != PerBlock && w.err == nil {
+		if resume == 0 && w.position() >= badEnd {
+			resume = w.position()
+		}
+		synced := w.skipSyncs()
+		if w.err == nil && resume > 0 && (synced || w.remaining() == 0 || beyond == proof) {
+			return resume, nil
+		} else if synced {
+			continue
+		}
+		size := w.checkSize("a record", int64(w.int32()), MaxValueSize)
+		w.checkSize("a key", int64(w.int32()), int64(size))
+		if size == 0 || !w.has(size) { // zeros lead anywhere
+			break
+		}
+		if w.cut(size); resume > 0 {
+			beyond++
+		}
+	}
+	if w.err != nil && !errors.Is(w.err, ErrDamaged) {
+		return 0, w.err
+	}
+	return f.nextSync(s.marker, badEnd)
 }
 
 // enterJoinedFile narrows a loss to the second header alone, if the records after that are of the same kind.

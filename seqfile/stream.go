@@ -30,7 +30,7 @@ func (r *rangeReader) Read(p []byte) (int, error) {
 	}
 	p = p[:min(int64(len(p)), r.end-r.offset, largeValueSize)]
 	if r.err == nil {
-		r.err = r.file.readAt(p, r.offset)
+		_, r.err = r.file.readSome(p, r.offset)
 	}
 	if r.err != nil {
 		return 0, r.err
@@ -62,7 +62,7 @@ func (d *decoder) expand(dst *scratch.Buffer, stored []byte, large, limit int) e
 	n, err := dst.ReadFrom(&d.stream.limited)
 	switch {
 	case d.stream.large.err != nil:
-		return d.stream.large.err
+		return d.file.blame(d.item, d.stream.large.err)
 	case err == nil && n > int64(limit):
 		return d.damage(BadLength, "compressed data expands to more than %d bytes", limit)
 	case err == nil || errors.As(err, new(scratch.SpaceError)):
@@ -83,6 +83,23 @@ func (d *decoder) expandExactly(dst *scratch.Buffer, stored []byte, large, size 
 		return d.damage(BadLength, "compressed data expands to %d bytes instead of %d", len(dst.Items), size)
 	}
 	return nil
+}
+
+// holdsZeros reports whether stored expands to exactly count zeros.
+func (d *decoder) holdsZeros(stored []byte, count int) bool {
+	plain := d.open(stored, 0)
+	defer plain.Close()
+	buffer := make([]byte, 4<<10)
+	for count >= 0 {
+		n, err := plain.Read(buffer)
+		if count -= n; bytes.Count(buffer[:n], []byte{0}) < n {
+			break
+		}
+		if err != nil {
+			return count == 0 && errors.Is(err, io.EOF)
+		}
+	}
+	return false
 }
 
 // plainSize tells the size of a value from its first bytes, if its class and its bytes allow.

@@ -3,23 +3,27 @@ package seqfile
 import (
 	"encoding/binary"
 
+	"seqfs/internal/scratch"
 	"seqfs/seqfile/writable"
 )
 
 const (
 	firstReadSize = 256 << 10
 	maxReadSize   = 1 << 20
+	// readAlignment is where reads end, so that the next one starts with a page and with a chunk of a sidecar.
+	readAlignment = 4 << 10
 )
 
-// A window parses a range of a file front to back. The bytes taken since the last cut stay contiguous, and are never
-// overwritten, so they can go to another goroutine uncopied.
+// A window parses a range of a file front to back. The bytes taken since the last cut stay contiguous. They are valid
+// until the next read, or for as long as someone holds their buffer, so they can go to another goroutine uncopied.
 //
 // The first failure sticks in err; after it, every method returns zero values.
 type window struct {
 	file     *File
-	start    int64  // the offset of data
-	end      int64  // of the range
-	data     []byte // what has been read from start on
+	start    int64           // the offset of data
+	end      int64           // of the range
+	data     []byte          // what has been read from start on
+	buffer   *scratch.Shared // holds data
 	taken    int
 	item     int64 // where the record or block being parsed starts, for damage reports
 	readSize int
@@ -50,10 +54,24 @@ func (w *window) fill(n int) {
 	if !w.has(n) {
 		return
 	}
-	data := make([]byte, w.taken+min(n+w.readSize, w.remaining()))
-	kept := copy(data, w.data)
-	w.err = w.file.readAt(data[kept:], w.start+int64(kept))
-	w.data, w.readSize = data, min(2*w.readSize, maxReadSize)
+	end := (w.position() + int64(max(n, w.readSize)+readAlignment-1)) / readAlignment * readAlignment
+	if n > w.readSize/2 { // so that what follows a large item needs no read of its own
+		end += int64(w.readSize)
+	}
+	buffer := scratch.NewShared(int(min(end, w.end) - w.start))
+	kept := copy(buffer.Bytes, w.data)
+	good, err := w.file.readSome(buffer.Bytes[kept:], w.start+int64(kept))
+	w.buffer.Release()
+	w.buffer, w.data, w.readSize = buffer, buffer.Bytes[:kept+good], min(2*w.readSize, maxReadSize)
+	if w.taken+n > len(w.data) { // a bad chunk further on costs nothing yet
+		w.err = w.file.blame(w.item, err)
+	}
+}
+
+// close lets the window's buffer go.
+func (w *window) close() {
+	w.buffer.Release()
+	w.buffer, w.data = nil, nil
 }
 
 // has fails unless n more bytes exist.

@@ -58,6 +58,7 @@ Exit status: 0 done, 1 no such key or path, 2 any other failure, 3 damaged data 
 		Version: buildVersion(),
 	}
 	root.SetFlagErrorFunc(explainFlagError)
+	root.SetHelpCommand(newHelpCommand())
 	root.AddCommand(newMountCommand(), newUnmountCommand(), newLsCommand(), newCatCommand(), newExtractCommand(),
 		newGetCommand(), newKeysCommand(), newTextCommand(), newInfoCommand(), newIndexCommand(), newVerifyCommand(),
 		newPackCommand(), newImportCommand(), newManCommand())
@@ -79,11 +80,8 @@ func report(err error) int {
 	switch {
 	case err == nil:
 		return statusOK
-	case errors.As(err, new(*seqfile.DamageError)):
-		notef("%v; --salvage reads every whole record", err)
-		return statusDamaged
 	case errors.Is(err, errCheckFailed), errors.Is(err, seqfile.ErrDamaged):
-		notef("%v", err)
+		notef("%v%s", err, adviceOnDamage(err))
 		return statusDamaged
 	case errors.Is(err, errNoMatch):
 		notef("%v", err)

@@ -5,10 +5,10 @@ import (
 	"errors"
 	"math"
 	"os"
-	"strings"
 
 	"github.com/spf13/cobra"
 
+	"seqfs/index/source"
 	"seqfs/internal/text"
 	"seqfs/seqfile"
 )
@@ -86,30 +86,19 @@ func (j *textJob) printSource(arg string) error {
 	if arg == "-" {
 		return j.printer.Pipe(arg, os.Stdin, j.salvage())
 	}
-	src, err := listSource(arg, j.source)
+	src, err := j.source.open(arg)
 	if err != nil {
 		return err
 	}
 	defer src.Close()
-	if first := src.Parts[0]; first.Entry.Size == 0 && strings.HasPrefix(first.Path, "_") {
-		return nil // a marker such as _SUCCESS, which out/* takes in with the parts
+	if src.IsMarker() {
+		return nil
 	}
-	// A damaged header is damage like any other: the records before it are printed first.
-	damage := src.ReadHeaders()
-	if damage != nil && !errors.Is(damage, seqfile.ErrDamaged) {
-		return damage
+	var skips skipNotes
+	hooks := source.Hooks{Skipped: skips.add, Lost: noteLoss}
+	if err := j.printer.Print(source.Scan(src, hooks, j.printer.Render, (*text.Printout).Release)); err != nil {
+		return err
 	}
-	noteSkipped(src)
-	for _, loss := range src.Losses {
-		noteLoss(loss)
-	}
-	var files []*seqfile.File
-	for _, part := range src.Parts {
-		if f, err := part.File(); err == nil {
-			files = append(files, f)
-		} else if !errors.Is(err, seqfile.ErrFormat) {
-			break
-		}
-	}
-	return cmp.Or(j.printer.Files(files, seqfile.ScanOptions{Salvage: j.salvage()}), damage)
+	skips.finish(src)
+	return nil
 }

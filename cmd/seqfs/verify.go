@@ -1,7 +1,6 @@
 package main
 
 import (
-	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -9,7 +8,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"seqfs/fusefs/view"
-	"seqfs/index/source"
 	"seqfs/internal/verify"
 	"seqfs/seqfile"
 	"seqfs/seqfile/writable"
@@ -31,7 +29,7 @@ func newVerifyCommand() *cobra.Command {
 		Use:   "verify SOURCE",
 		Short: "Decode everything, and check every checksum",
 		Long: `Decode every record, and check codec checksums, .crc sidecars, schemas, and the order and index of MapFiles.
-Print a line for each problem, and exit with status 3 if there is one.
+Print a line for each problem, and exit with status 3 if there is one. Name and count what is not checked.
 The flags that shape the tree, such as --layout and --strip-prefix, matter only with --manifest.`,
 		Example: "  seqfs verify job-output/\n  seqfs verify images.seq --manifest images.md5",
 		Args:    arguments(1, 1),
@@ -45,11 +43,12 @@ The flags that shape the tree, such as --layout and --strip-prefix, matter only 
 				return err
 			}
 		}
-		return job.tree.withSource(args[0], func(src *source.Tree) error {
-			return printing(func(out stdout) error {
-				job.out = out
-				return job.run(src, args[0])
-			})
+		if err := job.tree.check(); err != nil {
+			return err
+		}
+		return printing(func(out stdout) error {
+			job.out = out
+			return job.run(args[0])
 		})
 	}
 	return cmd
@@ -67,25 +66,16 @@ func (j *verifyJob) readManifest() error {
 	return nil
 }
 
-func (j *verifyJob) run(src *source.Tree, arg string) error {
-	totals, err := j.checkParts(src)
+func (j *verifyJob) run(arg string) error {
+	totals, err := j.checkParts(arg)
 	if err != nil {
 		return err
 	}
-	name := quote(arg)
-	summary := plural(totals.Records, "record") + " in " + plural(totals.Parts, "part")
-	if totals.Sidecars > 0 {
-		summary += ", " + plural(totals.Sidecars, ".crc sidecar")
-	}
-	if totals.MapFiles > 0 {
-		summary += ", " + plural(totals.MapFiles, "MapFile")
-	}
-	if j.manifest == nil || len(src.Parts) == 0 {
-		noteSkipped(src)
-	} else {
+	summary := describeChecked(totals)
+	if j.manifest != nil && totals.Records+int64(totals.Parts-totals.Damaged) > 0 {
 		// An intact source shares its index with the other commands; a damaged one needs its own.
-		src.Options.Salvage = j.tree.source.Salvage || totals.Damaged > 0
-		if err := j.tree.withViewOf(src, j.checkManifest); err != nil && j.problems == 0 {
+		j.tree.source.Salvage = j.tree.source.Salvage || totals.Damaged > 0
+		if err := j.tree.withView(arg, j.checkManifest); err != nil && j.problems == 0 {
 			return err
 		} else if err != nil {
 			notef("the manifest could not be checked: %v", err)
@@ -93,31 +83,45 @@ func (j *verifyJob) run(src *source.Tree, arg string) error {
 		summary += ", " + plural(len(j.manifest), "MD5")
 	}
 
+	name, unchecked := quote(arg), ""
+	if totals.Unchecked > 0 {
+		unchecked = "; " + plural(totals.Unchecked, "file") + " not checked"
+	}
 	switch {
 	case totals.Damaged > 0 && totals.Records > 0:
-		return fmt.Errorf("%w: %s has %s; --salvage lets other commands read the %s left",
-			errCheckFailed, name, plural(j.problems, "problem"), plural(totals.Records, "whole record"))
+		return fmt.Errorf("%w: %s has %s%s; --salvage lets other commands read the %s left",
+			errCheckFailed, name, plural(j.problems, "problem"), unchecked, plural(totals.Records, "whole record"))
 	case j.problems > 0:
-		return fmt.Errorf("%w: %s has %s", errCheckFailed, name, plural(j.problems, "problem"))
+		return fmt.Errorf("%w: %s has %s%s", errCheckFailed, name, plural(j.problems, "problem"), unchecked)
+	case totals.Unreadable > 0:
+		return fmt.Errorf("%s could be read only in part (%s%s)", name, summary, unchecked)
 	case totals.Unprotected > 0 && j.manifest == nil:
 		notef("only the structure of %s could be checked: there is no codec checksum and no .crc sidecar",
 			plural(totals.Unprotected, "part"))
 	}
-	j.out.line(name + ": OK (" + summary + ")")
+	j.out.line(name + ": OK (" + summary + unchecked + ")")
 	return nil
 }
 
-func (j *verifyJob) checkParts(src *source.Tree) (verify.Totals, error) {
-	// The parts are listed already, so this adds no unfinished ones. It turns damaged headers into losses.
-	src.Options.Salvage = true
-	if err := src.ReadHeaders(); err != nil && !errors.Is(err, seqfile.ErrDamaged) {
-		return verify.Totals{}, err
+func describeChecked(totals verify.Totals) string {
+	summary := plural(totals.Records, "record") + " in " + plural(totals.Parts, "part")
+	if totals.Sidecars > 0 {
+		summary += ", " + plural(totals.Sidecars, ".crc sidecar")
 	}
-	progress := startProgress("verifying", src.Size())
-	defer progress.Done()
-	return verify.Source(src, verify.Options{
-		Report:   func(problem error) { j.fail(escapeControls(problem.Error(), "")) },
-		Progress: progress.Add,
+	if totals.MapFiles > 0 {
+		summary += ", " + plural(totals.MapFiles, "MapFile")
+	}
+	return summary
+}
+
+func (j *verifyJob) checkParts(arg string) (verify.Totals, error) {
+	bar := lateProgress{label: "verifying"}
+	defer bar.Done()
+	return verify.Source(arg, verify.Options{
+		Source:    j.tree.source.options(),
+		Report:    func(problem error) { j.fail(escapeControls(problem.Error(), "")) },
+		Unchecked: func(path, reason string) { notef("not checked: %s (%s)", quote(path), reason) },
+		Start:     bar.Start,
 		Types: func(f *seqfile.File) (key, value *writable.Type, err error) {
 			l, err := layoutOf(f, j.tree.index.Layout)
 			if err != nil {

@@ -55,7 +55,7 @@ func TestVerifyNamesDamage(t *testing.T) {
 	result := seqtest.Run(t, "verify", seqtest.Sample(t, "custom"))
 	assert.Equal(t, statusDamaged, result.Status)
 	assert.Regexp(t, `^.*donations-torn.seq: bytes \d+ to 4096 are damaged: never closed.*\n$`, result.Stdout)
-	assert.Regexp(t, `has 1 problem; --salvage .* 84 whole records`, result.Stderr)
+	assert.Regexp(t, `has 1 problem; 3 files not checked; --salvage .* 84 whole records`, result.Stderr)
 }
 
 func TestVerifyNamesEveryDamagedHeader(t *testing.T) {

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"io"
 	"path"
 	"slices"
 	"strings"
@@ -51,7 +50,7 @@ type TreeSkip struct{ Path, Reason string }
 
 // ListTree lists a whole source.
 func ListTree(store storage.Store, root string, options TreeOptions) (*Tree, error) {
-	options.Unfinished = options.Salvage
+	options.Unfinished, options.Options.Salvage = options.Salvage, options.Salvage
 	s, err := New(store, root, options.Options)
 	if err != nil {
 		return nil, err
@@ -84,7 +83,9 @@ func (t *Tree) ReadHeaders() error {
 	}
 	failures, err := parallel.Collect(parallel.Requests, t.Parts, func(p *TreePart) (error, error) {
 		_, err := p.File()
-		if t.IsDir() && errors.Is(err, seqfile.ErrFormat) || t.Options.Salvage && errors.Is(err, seqfile.ErrDamaged) {
+		skip, isSkip := SkipFor(p.part, err)
+		isSkip = isSkip && t.IsDir() && (skip.Reason != UnknownCodec || t.Options.Salvage)
+		if isSkip || t.Options.Salvage && errors.Is(err, seqfile.ErrDamaged) {
 			return err, nil
 		}
 		return nil, err
@@ -149,21 +150,6 @@ func (t *Tree) Size() (size int64) {
 		size += p.Entry.Size
 	}
 	return size
-}
-
-// RootPath returns the path that was listed.
-func (t *Tree) RootPath() string { return t.top.Path }
-
-// Reader reads any file of the store.
-func (t *Tree) Reader(file storage.Entry) io.ReaderAt { return treeReader{t.files, file} }
-
-type treeReader struct {
-	files *filePool
-	file  storage.Entry
-}
-
-func (r treeReader) ReadAt(p []byte, offset int64) (int, error) {
-	return r.files.readAt(r.file, p, offset)
 }
 
 // Name returns the part's name for messages.

@@ -37,8 +37,8 @@ func (s *Source) List(d Dir) (*Listing, error) {
 // listFile lists a source that is one file, which is taken whatever its name and size.
 func (s *Source) listFile() (*Listing, error) {
 	file, err := storage.StatFile(s.store, s.top.Path)
-	if final, unfinished := finalName(path.Base(s.top.Path)); unfinished && errors.Is(err, fs.ErrNotExist) {
-		file, err = storage.StatFile(s.store, sibling(s.top.Path, final))
+	if final := finalPath(s.top.Path); final != "" && errors.Is(err, fs.ErrNotExist) {
+		file, err = storage.StatFile(s.store, final)
 	}
 	if err != nil {
 		return nil, err
@@ -48,8 +48,11 @@ func (s *Source) listFile() (*Listing, error) {
 		return &Listing{}, nil
 	}
 	part := newPart(name, name, file)
-	_, err = s.statSidecar(file.Path)
-	part.HasSidecar = err == nil
+	sums, err := s.SidecarOf(file.Path)
+	if err != nil && !errors.Is(err, fs.ErrPermission) { // S3 says so to a user who may read just one key
+		return nil, err
+	}
+	part.HasSidecar = sums.Size > 0
 	return &Listing{Parts: []Part{part}}, nil
 }
 

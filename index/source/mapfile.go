@@ -83,7 +83,7 @@ func (s *Source) openMember(file storage.Entry) (*seqfile.File, error) {
 	if file.Size == 0 {
 		return nil, nil
 	}
-	f, err := s.open(file, false)
+	f, err := s.open(file, true)
 	for _, unreadable := range []error{seqfile.ErrFormat, seqfile.ErrDamaged, codec.ErrUnsupported, fs.ErrNotExist} {
 		if errors.Is(err, unreadable) {
 			return nil, nil
@@ -103,5 +103,5 @@ func (s *Source) OpenMapIndex(d Dir, p Part) (*seqfile.File, error) {
 	} else if err != nil {
 		return nil, err
 	}
-	return s.open(index, p.HasSidecar)
+	return s.open(index, true)
 }

@@ -1,6 +1,7 @@
 package source
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"hash/crc32"
@@ -11,18 +12,29 @@ import (
 
 	"seqfs/internal/storage"
 	"seqfs/seqfile"
-	"seqfs/seqfile/sidecar"
 )
 
+// ErrBeyondSalvage matches damage of which Options.Salvage could save nothing.
+var ErrBeyondSalvage = errors.New("beyond salvage")
+
+type beyondSalvage struct{ error }
+
+func (e beyondSalvage) Unwrap() error { return e.error }
+
+func (beyondSalvage) Is(target error) bool { return target == ErrBeyondSalvage }
+
 // Open reads a part's header. The file gives the bytes that it had when it was listed, even if it has grown or an
-// unfinished one has got its final name; after any other change, reads fail with seqfile.ErrChanged. It needs no Close.
+// unfinished one has got its final name; after any other change, reads fail with seqfile.ErrChanged. Each read is
+// checked against the part's sidecar. The file needs no Close.
 func (s *Source) Open(d Dir, p Part) (*seqfile.File, error) {
 	file := p.entry(s.PathOf(d, p))
 	f, err := s.open(file, p.HasSidecar)
-	if errors.Is(err, storage.ErrChanged) && s.IsDir() {
-		if other := s.otherFormat(file.Path); other != nil {
-			return nil, other
-		}
+	damage, isDamage := errors.AsType[*seqfile.DamageError](err)
+	switch {
+	case errors.Is(err, storage.ErrChanged) && s.IsDir():
+		return nil, cmp.Or(s.otherFormat(file.Path), err)
+	case isDamage && !s.IsDir() && (damage.Cause != seqfile.BadSidecar || s.options.Salvage):
+		return nil, beyondSalvage{err}
 	}
 	return f, err
 }
@@ -44,17 +56,24 @@ func (s *Source) otherFormat(path string) error {
 	return nil
 }
 
-func (s *Source) open(file storage.Entry, _ bool) (*seqfile.File, error) {
+func (s *Source) open(file storage.Entry, mayHaveSidecar bool) (*seqfile.File, error) {
 	name := s.nameOfFile(file.Path)
-	r, err := s.newReader(file)
+	r, err := s.newReader(file, finalPath(file.Path))
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", name, err)
+	}
+	if mayHaveSidecar && !s.options.IgnoreCRC {
+		return s.openChecked(name, r)
 	}
 	return seqfile.NewFile(name, r, file.Size)
 }
 
-func (s *Source) statSidecar(file string) (storage.Entry, error) {
-	return storage.StatFile(s.store, sidecar.Path(file))
+// finalPath returns where an unfinished file will be once it is closed, and for any other file "".
+func finalPath(file string) string {
+	if final, unfinished := finalName(path.Base(file)); unfinished {
+		return sibling(file, final)
+	}
+	return ""
 }
 
 // startSize is how much of a local file must stay the same. It takes in the sync marker, which is random.
@@ -64,15 +83,16 @@ var startBuffers = sync.Pool{New: func() any { return new([startSize]byte) }}
 
 // A reader reads one version of a file, opening it whenever it has to.
 type reader struct {
-	source *Source
-	file   storage.Entry
+	source  *Source
+	file    storage.Entry
+	renamed string // where to look if the file is gone, if anywhere
 	// start is the checksum of a local file's first bytes. It tells a file that was rewritten in place from one that
 	// has grown, which a stat cannot.
 	start uint32
 }
 
-func (s *Source) newReader(file storage.Entry) (r *reader, err error) {
-	r = &reader{source: s, file: file}
+func (s *Source) newReader(file storage.Entry, renamed string) (r *reader, err error) {
+	r = &reader{source: s, file: file, renamed: renamed}
 	if s.IsLocal() {
 		r.start, err = r.checksumOfStart()
 	}
@@ -114,11 +134,10 @@ func (r *reader) read(p []byte, offset int64) (int, error) {
 	if !errors.Is(statErr, fs.ErrNotExist) {
 		return 0, storage.ErrChanged
 	}
-	final, unfinished := finalName(path.Base(r.file.Path))
-	if !unfinished {
+	if r.renamed == "" {
 		return 0, statErr
 	}
 	renamed := reader{source: r.source, file: r.file}
-	renamed.file.Path = sibling(r.file.Path, final)
+	renamed.file.Path = r.renamed
 	return renamed.read(p, offset)
 }

@@ -21,8 +21,10 @@ type Options struct {
 	Include []string
 	// Exclude drops such parts, whatever Include says.
 	Exclude []string
-	// Unfinished takes X.tmp, _X.tmp, .X.tmp and X._COPYING_ as parts.
+	// Unfinished takes X.tmp, _X.tmp, .X.tmp and X._COPYING_ as parts, and lets any sidecar lag behind its part.
 	Unfinished bool
+	// Salvage takes a header that parses although it fails its checksum, and makes Readable and Scan go on after damage.
+	Salvage bool
 	// IgnoreCRC passes over .crc sidecars.
 	IgnoreCRC bool
 	// Store is for the store that a URL names.
@@ -39,7 +41,9 @@ type Source struct {
 	options Options
 	filter  *filter
 	files   *filePool
-	noticed sync.Map // of messages
+
+	noticed       sync.Map // of names
+	staleSidecars sync.Map // of pairs of a file and its sidecar
 }
 
 // Open returns the source that a path or URL names. It lists nothing.
@@ -85,6 +89,11 @@ func (s *Source) IsLocal() bool { return s.store == storage.Local }
 // IsDir reports whether the source is a directory. If it is one file, no error makes that a Skip.
 func (s *Source) IsDir() bool { return s.top.IsDir }
 
+// IsMarker reports whether the source is an empty file such as _SUCCESS, which out/* takes in with the parts.
+func (s *Source) IsMarker() bool {
+	return !s.IsDir() && s.top.Size == 0 && strings.HasPrefix(path.Base(s.top.Path), "_")
+}
+
 // Close closes the files that are open.
 func (s *Source) Close() { s.files.close() }
 
@@ -119,8 +128,8 @@ func (s *Source) pathOfDir(d Dir) string {
 	return join(s.top.Path, d.Path)
 }
 
-func (s *Source) notice(err error) {
-	if _, told := s.noticed.LoadOrStore(err.Error(), nil); !told && s.options.Notice != nil {
+func (s *Source) notice(name string, err error) {
+	if _, told := s.noticed.LoadOrStore(name, nil); !told && s.options.Notice != nil {
 		s.options.Notice(err)
 	}
 }

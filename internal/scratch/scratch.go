@@ -2,7 +2,7 @@
 //
 // A small Slice lives in a recycled heap buffer. A large one lives in a mapped, unlinked file under TMPDIR, whose pages
 // the kernel can write out. Code above sees a plain Go slice either way, so one path serves a 100-byte value and a
-// 2 GB one.
+// 2 GB one. On systems other than Unix, every Slice lives on the heap.
 package scratch
 
 import (
@@ -10,8 +10,6 @@ import (
 	"io"
 	"os"
 	"unsafe"
-
-	"golang.org/x/sys/unix"
 )
 
 // HeapLimit is the size in bytes above which a Slice moves to a file.
@@ -77,9 +75,8 @@ func (s *Slice[T]) Footprint() (heap, disk int) {
 // Release gives the memory back and leaves s empty.
 func (s *Slice[T]) Release() {
 	if s.file != nil {
-		// Neither can fail on a live mapping of a file whose content nobody wants.
-		_ = unix.Munmap(s.memory)
-		_ = s.file.Close()
+		unmap(s.memory)
+		_ = s.file.Close() // nobody wants its content
 	} else if s.memory != nil {
 		recycle(s.memory)
 	}
@@ -92,6 +89,8 @@ func (s *Slice[T]) move(capacity int) error {
 	next := Slice[T]{file: s.file}
 	if needed <= HeapLimit {
 		next.memory = allocate(min(max(needed, 2*len(s.memory)), HeapLimit))
+	} else if !canMap {
+		next.memory = allocate(max(needed, len(s.memory)*3/2))
 	} else if err := next.mapFile(max(needed, len(s.memory)*3/2)); err != nil {
 		if next.file != s.file {
 			_ = next.file.Close()
@@ -100,7 +99,7 @@ func (s *Slice[T]) move(capacity int) error {
 	}
 	next.Items = unsafe.Slice((*T)(unsafe.Pointer(&next.memory[0])), len(next.memory)/itemSize)[:len(s.Items)]
 	if s.file != nil {
-		_ = unix.Munmap(s.memory) // the new mapping shows the same file
+		unmap(s.memory) // the new mapping shows the same file
 	} else {
 		copy(next.memory, s.memory[:used])
 		s.Release()
@@ -118,7 +117,7 @@ func (s *Slice[T]) mapFile(size int) (err error) {
 	if err := reserve(s.file, int64(size)); err != nil {
 		return err
 	}
-	s.memory, err = unix.Mmap(int(s.file.Fd()), 0, size, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_SHARED)
+	s.memory, err = mapShared(s.file, size)
 	return err
 }
 

@@ -10,9 +10,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"seqfs/index/source"
 	"seqfs/internal/seqtest"
-	"seqfs/internal/storage"
 	"seqfs/internal/verify"
 	"seqfs/seqfile"
 	"seqfs/seqfile/writable"
@@ -20,12 +18,8 @@ import (
 
 func check(t *testing.T, path string, options verify.Options) (totals verify.Totals, problems []string) {
 	t.Helper()
-	src, err := source.ListTree(storage.Local, path, source.TreeOptions{Salvage: true})
-	require.NoError(t, err)
-	defer src.Close()
-	require.NoError(t, src.ReadHeaders())
 	options.Report = func(problem error) { problems = append(problems, problem.Error()) }
-	totals, err = verify.Source(src, options)
+	totals, err := verify.Source(path, options)
 	require.NoError(t, err)
 	return totals, problems
 }
@@ -100,15 +94,14 @@ func TestEveryDamagedRangeOfEveryPart(t *testing.T) {
 	totals, problems := check(t, dir, verify.Options{})
 	assert.Equal(t, 4, totals.Parts)
 	require.Len(t, problems, 4)
-	assert.Contains(t, problems[0], "/d: bytes 0 to 20 are damaged: never closed or cut short")
-	assert.Contains(t, problems[1], fmt.Sprintf("/a: bytes %d to %d are damaged: corrupt", blocks[0], blocks[1]))
-	assert.Contains(t, problems[2], fmt.Sprintf("/a: bytes %d to %d are damaged: corrupt", blocks[last], len(stored)))
-	assert.Contains(t, problems[3], fmt.Sprintf("/c: bytes %d to %d are damaged: never closed", blocks[last],
+	assert.Contains(t, problems[0], fmt.Sprintf("/a: bytes %d to %d are damaged: corrupt", blocks[0], blocks[1]))
+	assert.Contains(t, problems[1], fmt.Sprintf("/a: bytes %d to %d are damaged: corrupt", blocks[last], len(stored)))
+	assert.Contains(t, problems[2], fmt.Sprintf("/c: bytes %d to %d are damaged: never closed", blocks[last],
 		len(stored)-1))
+	assert.Contains(t, problems[3], "/d: bytes 0 to 20 are damaged: never closed or cut short")
 }
 
 func TestSidecars(t *testing.T) {
-	const stale = "; either the file is damaged, or .donations.seq.crc is just stale"
 	info, err := os.Stat(seqtest.Sample(t, "custom/donations.seq"))
 	require.NoError(t, err)
 	size, chunks := info.Size(), (info.Size()+511)/512
@@ -118,17 +111,18 @@ func TestSidecars(t *testing.T) {
 		want   []string
 	}{
 		"a changed value": {"donations.seq", flip(-1), []string{
-			fmt.Sprintf("bytes %d to %d fail their checksums", (chunks-1)*512, size) + stale}},
-		"two runs": {".donations.seq.crc", flip(8, 12, 20), []string{
-			"bytes 0 to 1024 fail their checksums" + stale, "bytes 1536 to 2048 fail their checksums" + stale}},
+			fmt.Sprintf("(bytes %d to %d fail their checksums)", (chunks-1)*512, size)}},
+		"two runs": {".donations.seq.crc", flip(12, 16, 28), []string{
+			"(bytes 512 to 1536 fail their checksums)", "(bytes 2560 to 3072 fail their checksums)"}},
 		"too short": {".donations.seq.crc", func(b []byte) []byte { return b[:16] }, []string{
-			fmt.Sprintf("it has %d bytes, but checksums for 2 chunks of 512", size) + stale}},
+			fmt.Sprintf("it has %d bytes, but its .crc sidecar has checksums for 2 chunks of 512", size)}},
 		"too long": {".donations.seq.crc", func(b []byte) []byte { return append(b, 0, 0, 0, 0) }, []string{
-			fmt.Sprintf("it has %d bytes, but checksums for %d chunks of 512", size, chunks+1) + stale}},
-		"a wild chunk size": {".donations.seq.crc", flip(4), []string{
-			".donations.seq.crc is damaged: it claims chunks of 16777728 bytes"}},
-		"empty":          {".donations.seq.crc", func([]byte) []byte { return nil }, nil},
-		"another format": {".donations.seq.crc", flip(0, 8), nil},
+			fmt.Sprintf("it has %d bytes, but its .crc sidecar has checksums for %d chunks of 512", size, chunks+1)}},
+		"stale": {".donations.seq.crc", func(b []byte) []byte { return append(b[:8], 1, 2, 3, 4) }, []string{
+			"stale .crc sidecar"}},
+		"a wild chunk size": {".donations.seq.crc", flip(4), []string{"the sidecar claims chunks of 16777728 bytes"}},
+		"empty":             {".donations.seq.crc", func([]byte) []byte { return nil }, nil},
+		"another format":    {".donations.seq.crc", flip(0, 8), nil},
 	} {
 		t.Run(name, func(t *testing.T) {
 			dir := copySample(t, "custom")
@@ -137,7 +131,8 @@ func TestSidecars(t *testing.T) {
 			_, problems := check(t, part, verify.Options{})
 			require.Len(t, problems, len(c.want))
 			for i, want := range c.want {
-				assert.Equal(t, part+": "+want, problems[i])
+				assert.Contains(t, problems[i], part+": ")
+				assert.Contains(t, problems[i], want)
 			}
 		})
 	}
@@ -150,14 +145,14 @@ func TestSidecarsOfSkippedFiles(t *testing.T) {
 	require.NoError(t, os.WriteFile(filepath.Join(dir, "notes"), []byte("no archive"), 0o644))
 	_, problems := check(t, dir, verify.Options{})
 	require.Len(t, problems, 2)
-	assert.Contains(t, problems[0], dir+"/part-00001: bytes 0 to 512 fail their checksums")
-	assert.Contains(t, problems[1], dir+"/part-00002: it has 0 bytes")
+	assert.Contains(t, problems[0], dir+"/part-00002: it has 0 bytes")
+	assert.Regexp(t, "/part-00001: .*bytes 0 to 512 fail their checksums", problems[1])
 
 	dir = copySample(t, "mapfiles/parts")
 	edit(t, filepath.Join(dir, "part-r-00001/data"), flip(0))
 	_, problems = check(t, dir, verify.Options{})
 	require.Len(t, problems, 1)
-	assert.Contains(t, problems[0], dir+"/part-r-00001/data: bytes 0 to 512 fail their checksums")
+	assert.Regexp(t, "/part-r-00001/data: .*bytes 0 to 512 fail their checksums", problems[0])
 }
 
 func TestMapFileFaults(t *testing.T) {
@@ -171,9 +166,9 @@ func TestMapFileFaults(t *testing.T) {
 
 	_, problems := check(t, dir, verify.Options{})
 	require.Len(t, problems, 4)
-	assert.Regexp(t, `part-r-00001/index: bytes 0 to \d+ fail their checksums`, problems[0])
-	assert.Regexp(t, `part-r-00000/data: .* the index is missing`, problems[1])
-	assert.Regexp(t, `part-r-00001/index: damaged at offset`, problems[2])
+	assert.Regexp(t, `part-r-00000/data: .* the index is missing`, problems[0])
+	assert.Regexp(t, `part-r-00001/index: its header is taken on trust`, problems[1])
+	assert.Regexp(t, `part-r-00001/index: damaged at offset .* fail their checksums`, problems[2])
 	assert.Regexp(t, `part-r-00002/index: .* does not find its key`, problems[3])
 }
 

@@ -4,6 +4,7 @@ import (
 	"io"
 
 	"github.com/anchore/go-lzo"
+	strict "github.com/golang/snappy"
 	"github.com/klauspost/compress/snappy"
 	"github.com/pierrec/lz4/v4"
 )
@@ -16,7 +17,8 @@ func unsnappy() decoder {
 		if size, err := snappy.DecodedLen(chunk); err == nil && size > len(dst) {
 			return 0, io.ErrShortBuffer
 		}
-		plain, err := snappy.Decode(dst, chunk)
+		// The other library reads a copy from offset 0, which Snappy forbids, as an extension of its own.
+		plain, err := strict.Decode(dst, chunk)
 		return len(plain), err
 	}}
 }

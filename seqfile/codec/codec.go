@@ -73,11 +73,36 @@ var codecs = []*Codec{
 // ForClass returns the codec that a header names.
 func ForClass(class string) (*Codec, error) {
 	for _, c := range codecs {
-		if c.Class == class {
+		if c.Class == class || c.Name == aircompressorCodec(class) {
 			return c, nil
 		}
 	}
 	return nil, &UnsupportedError{class}
+}
+
+// aircompressorCodec returns the Name for a class of aircompressor's, whose streams are those of Hadoop's codecs.
+func aircompressorCodec(class string) string {
+	short, ok := strings.CutPrefix(class, "io.airlift.compress.")
+	if !ok {
+		return ""
+	}
+	switch strings.TrimPrefix(short, "v3.") {
+	case "snappy.SnappyCodec":
+		return "snappy"
+	case "lz4.Lz4Codec":
+		return "lz4"
+	case "zstd.ZstdCodec":
+		return "zstd"
+	case "lzo.LzoCodec":
+		return "lzo"
+	case "gzip.JdkGzipCodec":
+		return "gzip"
+	case "deflate.JdkDeflateCodec":
+		return "deflate"
+	case "bzip2.BZip2Codec":
+		return "bzip2"
+	}
+	return ""
 }
 
 // ErrUnsupported matches every UnsupportedError.

@@ -2,7 +2,6 @@ package mapfile
 
 import (
 	"bytes"
-	"errors"
 	"iter"
 
 	"seqfs/seqfile"
@@ -12,21 +11,21 @@ import (
 // Find yields every record of data that has the given key, in order. A record's bytes are valid until the next one is
 // asked for, and the sequence ends after an error.
 //
-// It reads the index, the first block of data, and the few index intervals around the key. It scans all of data instead
-// if index is nil, damaged or wrong about data, if the key class has no known order, or if any key that it meets is out
-// of order. A custom comparator that agrees with the class's order on all of those keys cannot be noticed.
+// If the index leads to the key, Find reads the index, the first block of data, and a few index intervals around the key.
+// Otherwise it scans all of data: the writer may have had an order of its own, so a miss proves nothing.
 func Find(data, index *seqfile.File, serializedKey []byte) iter.Seq2[seqfile.Record, error] {
 	return func(yield func(seqfile.Record, error) bool) {
 		first, count, err := locate(data, index, serializedKey)
 		records := data.RecordsFrom(first)
-		switch {
-		case errors.Is(err, ErrInconsistent) || errors.Is(err, seqfile.ErrDamaged):
-			records, count = data.Records(), -1
-		case err != nil:
+		if err = unlessBadData(err); err != nil {
 			yield(seqfile.Record{}, err)
 			return
-		case count == 0:
-			return
+		}
+		if count == 0 {
+			if lacks(data, serializedKey) {
+				return
+			}
+			records, count = data.Records(), -1
 		}
 		for record, err := range records {
 			if err != nil || bytes.Equal(record.Key, serializedKey) {
@@ -36,6 +35,30 @@ func Find(data, index *seqfile.File, serializedKey []byte) iter.Seq2[seqfile.Rec
 			}
 		}
 	}
+}
+
+// Leads reports whether the index leads to a key, so that Find would not have to scan.
+func Leads(data, index *seqfile.File, serializedKey []byte) (bool, error) {
+	_, count, err := locate(data, index, serializedKey)
+	return count > 0, unlessBadData(err)
+}
+
+var keysOnly = seqfile.ScanOptions{SkipValues: func(*seqfile.File) bool { return true }}
+
+// lacks reports whether every key of data can be read, and none is the given one.
+func lacks(data *seqfile.File, key []byte) bool {
+	search := func(b *seqfile.Block) (found bool, _ error) {
+		for i := 0; i < b.Len() && !found; i++ {
+			found = bytes.Equal(b.Key(i), key)
+		}
+		return found, nil
+	}
+	for found, err := range seqfile.Scan([]*seqfile.File{data}, keysOnly, search, nil) {
+		if found || err != nil {
+			return false
+		}
+	}
+	return true
 }
 
 // locate returns where the records with a key start and how many there are. It looks before Find yields anything,
@@ -86,11 +109,12 @@ type stretch struct {
 	high   []byte // the sort key at which to stop; nil at the end of data
 }
 
-// bracket reads the whole index, so that disorder anywhere in it shows. The stretch starts at the last entry strictly
-// below the target, as duplicates may precede an equal entry. It ends at the second entry above the target, so that it
-// holds enough keys to show their order even when the target is below them all.
+// bracket reads the whole index, so that disorder anywhere in it shows. The stretch reaches to the second distinct key
+// of the index on each side of the target. So it holds enough keys to show their order, and under an order for which
+// different keys are equal, such as one that ignores case, it reaches past a long run of the target's twin.
 func bracket(data, index *seqfile.File, target []byte) (stretch, error) {
 	s, keys, above := stretch{offset: data.Header.Size}, newAscent(data), 0
+	latest := s // the start of a stretch at the latest entry below the target
 	for entry, err := range indexEntries(data, index) {
 		if err != nil {
 			return s, err
@@ -98,10 +122,14 @@ func bracket(data, index *seqfile.File, target []byte) (stretch, error) {
 		if !keys.next(entry.key) {
 			return s, ErrInconsistent
 		}
-		switch bytes.Compare(keys.sortKey, target) {
-		case -1:
-			s.offset, s.low = entry.offset, append(s.low[:0], entry.key...)
-		case +1:
+		isNew := !bytes.Equal(keys.before, keys.sortKey)
+		switch order := bytes.Compare(keys.sortKey, target); {
+		case order < 0:
+			if isNew {
+				s.offset, s.low = latest.offset, append(s.low[:0], latest.low...)
+			}
+			latest.offset, latest.low = entry.offset, append(latest.low[:0], entry.key...)
+		case order > 0 && isNew:
 			if above++; above == 2 {
 				s.high = bytes.Clone(keys.sortKey)
 			}
