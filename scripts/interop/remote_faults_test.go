@@ -75,20 +75,24 @@ func testHDFSFaults(t *testing.T, c testCluster) {
 		require.True(t, string(want) == runSeqfs(t, "cat", copied, "noise"))
 	})
 
-	t.Run("a write outlives a DataNode that dies in mid-block", func(t *testing.T) {
-		store, dir := newHDFS(t), c.aliceDir(t, "/resumed")
-		c.do(t, "encryption-zone", dir, "short", "128") // so that the bytes must also be right for their offset
-		_, want := noiseFile(t, 9*hdfsBlock+77)
-		out, err := store.Create(dir+"/file", storage.CreateOptions{})
-		require.NoError(t, err)
-		const first = 6*hdfsBlock + 700_001
-		_, err = out.Write(want[:first])
-		require.NoError(t, err)
-		draft := strings.TrimSpace(c.fs(t, "-ls", "-C", dir))
-		c.stopDataNode(t, strings.Fields(c.do(t, "replicas", draft))[1])
-		writeRemote(t, out, nil, string(want[first:]))
-		require.True(t, string(want) == c.fs(t, "-cat", dir+"/file"))
-	})
+	// A small block is written again. A large one is recovered, and appended to.
+	for _, blockSize := range []string{"1m", "16m"} {
+		t.Run("a write outlives a DataNode that dies in a block of "+blockSize, func(t *testing.T) {
+			c.override(t, "dfs.blocksize", blockSize)
+			store, dir := newHDFS(t), c.aliceDir(t, "/resumed-"+blockSize)
+			c.do(t, "encryption-zone", dir, "short", "128") // so that the bytes must also be right for their offset
+			_, want := noiseFile(t, 19*hdfsBlock+77)
+			out, err := store.Create(dir+"/file", storage.CreateOptions{})
+			require.NoError(t, err)
+			const first = 6*hdfsBlock + 700_001
+			_, err = out.Write(want[:first])
+			require.NoError(t, err)
+			draft := strings.TrimSpace(c.fs(t, "-ls", "-C", dir))
+			c.stopDataNode(t, strings.Fields(c.do(t, "replicas", draft))[1])
+			writeRemote(t, out, nil, string(want[first:]))
+			require.True(t, string(want) == c.fs(t, "-cat", dir+"/file"))
+		})
+	}
 
 	want := c.putNoise(t, "/faults", 12*hdfsBlock)
 	requireSurvives := func(t *testing.T, fault func()) {

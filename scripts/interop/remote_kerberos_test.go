@@ -171,7 +171,7 @@ func testLoginRefusals(t *testing.T, c testCluster) {
 		"knows no principal nn/localhost@" + servers.Realm: func(t *testing.T) {
 			c.override(t, nameNodePrincipal, "nn/localhost@"+servers.Realm)
 		},
-		"does not trust yours":           func(t *testing.T) { c.override(t, nameNodePrincipal, "hdfs/localhost@OTHER.TEST") },
+		"does not trust yours":           func(t *testing.T) { c.override(t, nameNodePrincipal, "hdfs/_HOST@OTHER.TEST") },
 		"the NameNode refuses the login": func(t *testing.T) { c.override(t, nameNodePrincipal, "stranger/localhost") },
 		"set " + transferProtection:      func(t *testing.T) { c.override(t, transferProtection, " ") },
 		"weaker than all":                func(t *testing.T) { c.override(t, transferProtection, "privacy") },

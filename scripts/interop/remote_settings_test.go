@@ -73,6 +73,13 @@ func testHDFSSettings(t *testing.T, c testCluster, job string) {
 		require.Equal(t, "600\n", c.fs(t, "-stat", "%a", hdfsHome+"/private.seq"))
 	})
 
+	t.Run("an output has the client's block size and replication", func(t *testing.T) {
+		c.override(t, "dfs.blocksize", "2m", "dfs.replication", "2")
+		out, err := newHDFS(t).Create(hdfsHome+"/sized", storage.CreateOptions{})
+		writeRemote(t, out, err, "")
+		require.Equal(t, "2097152 2\n", c.fs(t, "-stat", "%o %r", hdfsHome+"/sized"))
+	})
+
 	t.Run("a default ACL counts as for Hadoop", func(t *testing.T) {
 		c.override(t, umaskSetting, "077")
 		store, dir := newHDFS(t), c.aliceDir(t, "/acl")

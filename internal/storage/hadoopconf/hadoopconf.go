@@ -10,6 +10,7 @@ import (
 	"os/user"
 	"path/filepath"
 	"regexp"
+	"strconv"
 	"strings"
 	"sync"
 )
@@ -113,6 +114,20 @@ func (c Conf) List(name string) (items []string) {
 
 // Bool reports whether a setting is "true".
 func (c Conf) Bool(name string) bool { return strings.EqualFold(c.Get(name), "true") }
+
+// Number returns a positive integer, which may end in k, m, g or t for a power of 1024.
+func (c Conf) Number(name string, fallback int64) (int64, error) {
+	value := strings.ToLower(c.Get(name))
+	if value == "" {
+		return fallback, nil
+	}
+	power := strings.Index("kmgt", value[len(value)-1:]) + 1
+	n, err := strconv.ParseInt(value[:len(value)-min(power, 1)], 10, 64-10*power)
+	if err != nil || n <= 0 {
+		return 0, fmt.Errorf("%s must be a number such as 3 or 128m, not %q", name, value)
+	}
+	return n << (10 * power), nil
+}
 
 // IsSecure reports whether clients must prove who they are.
 func (c Conf) IsSecure() bool {

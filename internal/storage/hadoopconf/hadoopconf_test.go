@@ -69,6 +69,14 @@ func TestUmask(t *testing.T) {
 	}
 }
 
+func TestNumbers(t *testing.T) {
+	for value, want := range map[string]int64{"": 7, "3": 3, " 128M ": 128 << 20, "k": 0, "0": 0, "9999999t": 0} {
+		got, err := Conf{"n": value}.Number("n", 7)
+		require.Equal(t, want, got, value)
+		require.Equal(t, want == 0, err != nil, value)
+	}
+}
+
 func TestAuthoritiesLeadToNameNodes(t *testing.T) {
 	conf := Conf{
 		"dfs.nameservices":                 "main, other",

@@ -25,6 +25,7 @@ var renamed = map[string]string{
 	"fs.default.name":             "fs.defaultFS",
 	"dfs.umaskmode":               "fs.permissions.umask-mode",
 	"dfs.federation.nameservices": "dfs.nameservices",
+	"dfs.block.size":              "dfs.blocksize",
 	"dfs.http.address":            "dfs.namenode.http-address",
 	"dfs.https.address":           "dfs.namenode.https-address",
 }

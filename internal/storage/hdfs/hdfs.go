@@ -42,10 +42,10 @@ func New(authority string) (storage.Store, error) {
 
 func (s *store) URL(name string) string { return "hdfs://" + s.authority + path.Join("/", name) }
 
-// do makes attempts until one succeeds or is refused, within limits.
-func (s *store) do(ctx context.Context, limits retry.Limits, op, name string, attempt func(context.Context) error) error {
+// do calls try until it succeeds or is refused, within limits.
+func (s *store) do(ctx context.Context, limits retry.Limits, op, name string, try func(context.Context) error) error {
 	return limits.Do(ctx, op, s.URL(name), func(ctx context.Context) error {
-		err := attempt(ctx)
+		err := try(ctx)
 		if isPermanent(err) {
 			return retry.Permanent(s.advise(err, op, name))
 		}

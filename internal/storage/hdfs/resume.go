@@ -21,11 +21,15 @@ const (
 	maxPiece = 1 << 20
 	// maxResumes is how often a write is taken up again without getting any further.
 	maxResumes = 5
-	// recoveryPause is a little more than a DataNode's heartbeat. Asking sooner could start the recovery over.
+	// recoveryPause is a little more than a DataNode's heartbeat. The NameNode leaves a recovery to the node that it
+	// heard from last, which must not be the dead one, and an older NameNode starts over whenever it is asked.
 	recoveryPause = 4 * time.Second
 	// exclusionTime is how long new blocks avoid a node that was down, as in Hadoop.
 	exclusionTime = 10 * time.Minute
 )
+
+// recoveryLimits outlast the 90 s for which a NameNode waits before it leaves a recovery to another node.
+var recoveryLimits = retry.Limits{Patience: 2 * time.Minute, Deadline: 4 * time.Minute}
 
 // remember keeps piece, and enough before it to make up for any bytes that a failure loses.
 func (o *output) remember(piece []byte) {
@@ -59,16 +63,15 @@ func (o *output) persist(step, again func() error) error {
 // resume opens the draft in a new session, and returns the bytes that it lacks.
 func (o *output) resume() (lost []byte, err error) {
 	tailStart := o.size - int64(len(o.tail))
-	if block := o.session.watch.lastBlock(); block != nil {
-		o.excludeDead(block.All(3))
-		if block.Int(2) >= tailStart {
-			_ = o.writer.Abandon() // only spares the wait for a recovery
-		}
-	}
+	block := o.session.watch.lastBlock() // 2: offset, 3: pipeline
+	o.excludeDead(block.All(3))
+	// A block whose bytes are all at hand is dropped, which spares the wait for its recovery.
+	isDropped := block != nil && block.Int(2) >= tailStart && o.writer.Abandon() == nil
 	o.session.close()
-	limits := o.store.cluster.limits
-	limits.Patience = writeStall
-	err = o.open(limits, func(s *session) (*gohdfs.FileWriter, error) {
+	if !isDropped {
+		time.Sleep(recoveryPause)
+	}
+	err = o.open(recoveryLimits, func(s *session) (*gohdfs.FileWriter, error) {
 		isClosed, err := s.RecoverLease(o.path)
 		if err != nil {
 			return nil, err

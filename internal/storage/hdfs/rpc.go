@@ -34,6 +34,8 @@ const (
 // listingStall is how long a NameNode may take over one page of a listing.
 const listingStall = time.Minute
 
+var errNotSecure = errors.New("the cluster does not use Kerberos: set hadoop.security.authentication to simple")
+
 // A watch looks at the frames that a client of the library exchanges with NameNodes, for what the library drops: why a
 // NameNode turned it away, what protection that demands, and where a new block goes. It also passes arguments for
 // which the library has no place.
@@ -51,10 +53,11 @@ type watch struct {
 // A watchedSocket is a connection to a NameNode. The library writes whole frames, and makes one call at a time.
 type watchedSocket struct {
 	*socket
-	watch    *watch
-	method   string // of the call in progress
-	unread   []byte
-	farewell []byte // the answer to the next frame, which the NameNode does not expect
+	watch         *watch
+	method        string // of the call in progress
+	hasNegotiated bool
+	unread        []byte
+	farewell      []byte // the answer to the next frame, which the NameNode does not expect
 }
 
 func frame(messages ...pb.Message) []byte {
@@ -126,7 +129,10 @@ func (s *watchedSocket) nextFrame() ([]byte, error) {
 	case int32(header.Int(1)) != saslCall || result.Int(2) > saslChallenge:
 		s.watch.answered(s.method, header, result)
 	case result.Int(2) == saslNegotiate:
+		s.hasNegotiated = true
 		return raw, s.watch.checkWays(result.All(4))
+	case !s.hasNegotiated:
+		return nil, s.watch.refuse(errNotSecure)
 	case result.Int(2) == saslSuccess && result.Get(3) != nil && s.watch.hasToken:
 		// The NameNode's proof that it knows the token comes with its last word. The library wants it one step sooner.
 		s.farewell = raw
@@ -165,7 +171,7 @@ func (w *watch) turnedAway(exception, message string) error {
 // checkWays looks at the ways to log in that a NameNode offers (1: method, 5: challenge), before any name is sent.
 func (w *watch) checkWays(ways []pb.Message) error {
 	if !w.hasToken && !slices.ContainsFunc(ways, func(way pb.Message) bool { return way.Text(1) == "KERBEROS" }) {
-		return w.refuse(errors.New("the cluster does not use Kerberos, but hadoop.security.authentication asks for it"))
+		return w.refuse(errNotSecure)
 	}
 	var offered []string
 	for _, way := range ways {

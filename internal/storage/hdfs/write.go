@@ -1,7 +1,9 @@
 package hdfs
 
 import (
+	"cmp"
 	"context"
+	"fmt"
 	"io/fs"
 	"path"
 	"slices"
@@ -14,6 +16,9 @@ import (
 
 // writeStall is longer than the limit for reads, since a write waits for the disks of a whole pipeline.
 const writeStall = time.Minute
+
+// checksumChunk is how many bytes the library sums at a time.
+const checksumChunk = 512
 
 // An output has a session of its own, because the lease on a file belongs to the client that created it.
 type output struct {
@@ -49,10 +54,19 @@ func (s *session) create(name string, mode fs.FileMode) (*gohdfs.FileWriter, err
 	if err != nil {
 		return nil, err
 	}
+	conf := s.watch.site.conf
+	replication, badReplication := conf.Number("dfs.replication", int64(defaults.Replication))
+	blockSize, badBlockSize := conf.Number("dfs.blocksize", defaults.BlockSize)
+	if err := cmp.Or(badReplication, badBlockSize); err != nil {
+		return nil, refusal{err}
+	}
+	if blockSize%checksumChunk != 0 {
+		return nil, refusal{fmt.Errorf("dfs.blocksize must be a multiple of %d", checksumChunk)}
+	}
 	if err := s.RemoveAll(name); err != nil { // an earlier attempt may have made it
 		return nil, err
 	}
-	writer, err := s.CreateFile(name, defaults.Replication, defaults.BlockSize, mode)
+	writer, err := s.CreateFile(name, int(replication), blockSize, mode)
 	if err != nil {
 		return nil, err
 	}
@@ -88,8 +102,8 @@ func (o *output) finish() error {
 	if err := o.writer.Hsync(); err != nil {
 		return err
 	}
-	err := o.writer.Close()
-	for pause := 10 * time.Millisecond; gohdfs.IsErrReplicating(err) && pause < o.store.cluster.limits.Patience; pause *= 2 {
+	err, longest := o.writer.Close(), o.store.cluster.limits.Patience
+	for pause := 10 * time.Millisecond; gohdfs.IsErrReplicating(err) && pause < longest; pause *= 2 {
 		time.Sleep(pause)
 		err = o.writer.Close()
 	}

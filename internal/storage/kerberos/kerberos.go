@@ -99,8 +99,9 @@ func explain(err error) error {
 		strings.Contains(cause, "lookup _kerberos.") && strings.Contains(cause, "no such host") {
 		return errors.New("neither krb5.conf nor DNS names a KDC for the realm: set KRB5_CONFIG")
 	}
-	if _, attempts, ok := strings.Cut(cause, "Attempts made with "); ok {
-		return fmt.Errorf("%w: %s", ErrNoKDC, attempts)
+	if _, attempts, ok := strings.Cut(cause, "Attempts made with TCP ("); ok {
+		overTCP, _, _ := strings.Cut(attempts, ") and then UDP")
+		return fmt.Errorf("%w: %s", ErrNoKDC, strings.TrimPrefix(overTCP, "error sending to a KDC: "))
 	}
 	return errors.New(cause)
 }

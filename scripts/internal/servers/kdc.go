@@ -107,7 +107,8 @@ func (k *KDC) Keytab(user string) string { return filepath.Join(k.dir, user+".ke
 // Kinit puts a ticket of alice or bob, which lasts for life, in a cache such as FILE:/path.
 func (k *KDC) Kinit(user, cache string, life time.Duration) error {
 	principal := map[string]string{"alice": "alice@" + Realm, "bob": "bob@" + TrustedRealm}[user]
-	return run(k.command("kinit", "-k", "-t", k.Keytab(user), "-c", cache, "-l", fmt.Sprint(life.Seconds(), "s"), principal))
+	seconds := fmt.Sprint(life.Seconds(), "s")
+	return run(k.command("kinit", "-k", "-t", k.Keytab(user), "-c", cache, "-l", seconds, principal))
 }
 
 // Close stops the KDC.
