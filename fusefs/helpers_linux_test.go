@@ -14,21 +14,15 @@ import (
 
 	"seqfs/fusefs/view"
 	"seqfs/index"
-	"seqfs/index/source"
 	"seqfs/internal/seqtest"
-	"seqfs/internal/storage"
 )
 
 // openView returns the view of an archive, and a function that says how many blocks it has decoded.
 func openView(t *testing.T, path string) (v *view.View, decoded func() int) {
-	src, err := source.ListTree(storage.Local, path, source.TreeOptions{})
+	options := view.Options{Index: index.Options{File: filepath.Join(t.TempDir(), "index")}}
+	v, err := view.Open(t.Context(), path, options)
 	require.NoError(t, err)
-	t.Cleanup(src.Close)
-	x, err := index.Open(src, index.Options{Path: filepath.Join(t.TempDir(), "index")})
-	require.NoError(t, err)
-	t.Cleanup(x.Close)
-	v = view.New(x, view.Options{})
-	t.Cleanup(v.Close)
+	t.Cleanup(func() { require.NoError(t, v.Close()) })
 	return v, func() int { return int(v.Stats().Decoded) }
 }
 

@@ -78,7 +78,7 @@ func serve(a *adapter, handler fuse.RawFileSystem, dir string, options Options) 
 	}
 	server, err := fuse.NewServer(handler, dir, &fuse.MountOptions{
 		Name:                     strings.TrimPrefix(fsType, "fuse."),
-		FsName:                   a.view.Index.Source.URL,
+		FsName:                   a.view.Index.Source.URL(),
 		Options:                  options.forKernel(isRoot()),
 		AllowOther:               options.AllowOther,
 		DirectMountStrict:        isRoot(),

@@ -1,8 +1,7 @@
 package fusefs
 
 import (
-	"errors"
-	"io"
+	"context"
 	"log"
 	"sync"
 	"sync/atomic"
@@ -82,7 +81,7 @@ func (p *pusher) askedSlot(id view.ID) *atomic.Uint64 { return &p.asked[id%view.
 // follow notes a READ.
 func (p *pusher) follow(id view.ID, offset uint64) {
 	p.askedSlot(id).Store(uint64(id))
-	if offset > 0 || p.disabled.Load() || !p.view.InMainTree(id) {
+	if offset > 0 || p.disabled.Load() || !id.InMainTree() {
 		return
 	}
 	p.mu.Lock()
@@ -111,12 +110,20 @@ func (p *pusher) follow(id view.ID, offset uint64) {
 
 // push gives up quietly: whatever it leaves out is read, or fails, in the ordinary way.
 func (p *pusher) push(first view.ID, buffer []byte) {
-	for id := first + 1; id < first+batchSize && p.view.InMainTree(id); id++ {
-		size := p.view.Stat(id).Size
-		if size == 0 || size > maxPushSize {
+	ctx := context.Background()
+	for id := first + 1; id < first+batchSize; id++ {
+		attr, err := p.view.Stat(ctx, id)
+		if err != nil {
+			return
+		}
+		size := attr.Size
+		if size == 0 || size > maxPushSize || !attr.Mode.IsRegular() {
 			continue
 		}
-		if _, err := p.view.ReadAt(id, buffer[:size], 0); err != nil && !errors.Is(err, io.EOF) {
+		if mayGrow, err := p.view.MayGrow(ctx, id); mayGrow || err != nil {
+			continue
+		}
+		if n, _ := p.view.ReadAt(ctx, id, buffer[:size], 0); int64(n) < size {
 			return
 		}
 		if !p.store(id, buffer[:size]) {

@@ -1,170 +1,204 @@
+// Package index keeps what is known of each directory of a source, and brings that up to date at the cost of what has
+// changed.
+//
+// [Dir.Current] is the one mechanism: it lists a directory if its listing is stale, scans the parts that are new, and
+// returns a [Snapshot], which never changes. An eager mount calls it for every directory at the start, a lazy one when
+// something looks, and a following one again after each interval.
+//
+// # Files
+//
+// A directory has a folder, in the cache and in a store alike. The folders nest as the directories do, under digests
+// of their names. In each are a few segments (see package segment), which say what the blocks hold, and one manifest,
+// which says what parts the blocks are of and holds the tree (see package tree). A change adds a segment for the new
+// blocks and replaces the manifest; now and then small segments are merged.
+//
+//	manifest   magic | u64 ID | a blob (see package blob) of: parts | partEnds | headers | blocks | owners | tree | head
+//
+//	parts      for each, in order of name: what was listed, and which blocks of which segments it has; see [part.fields]
+//	partEnds   for each: u64 its end in parts
+//	headers    the distinct headers of the parts, less their markers
+//	blocks     for each, in the order of the parts: u64 offset | u32 size | u32 checksum | u32 page size | u32 part
+//	           | u64 its part's lineage | u32 its first file in the tree's files
+//	owners     for each block of each segment: u32 its place in blocks, or all ones if no part has it any more
+//	head       a digest of the listing, the groups, the segments and the totals; see [head.fields]
+//
+// An index is only a cache. Whatever is missing, damaged or of another version is made again.
 package index
 
 import (
-	"bytes"
-	"cmp"
 	"fmt"
-	"sort"
+	"strconv"
+	"strings"
+	"sync"
+	"sync/atomic"
 	"time"
 
+	"golang.org/x/sync/semaphore"
+
+	"seqfs/index/blob"
 	"seqfs/index/layout"
 	"seqfs/index/source"
 	"seqfs/seqfile"
 )
 
-// A Node is the number of a file or directory. The nodes below a directory follow it, in storage order.
-type Node uint32
+// version is part of every index's identity. Raise it with any change to a format, or to the tree that a source gives.
+const version = 3
 
-// Root is the top directory.
-const Root Node = 0
+// ErrInvalid means that an index is damaged. See [Dir.Distrust].
+var ErrInvalid = blob.ErrInvalid
 
-// An Index answers questions about one source. It is safe for concurrent use.
-type Index struct {
-	Summary
-	Source *source.Tree
-	// Path is the file that holds the index. If it could not be stored, Path is empty and StoreErr says why.
-	Path     string
-	StoreErr error
+// Options says how to index a source. The zero value is the default.
+type Options struct {
+	Layout layout.Options
+	// StripPrefix, if set, is dropped from stored paths in place of the prefix that they share.
+	StripPrefix *string
+	// SkipUnknownCodecs passes over the parts that cannot be decoded, as salvaging and following do.
+	SkipUnknownCodecs bool
+	// Follow is how old a listing may be. With zero, each directory is listed once. While following, damage ends the
+	// part that has it, and fails nothing else.
+	Follow time.Duration
 
-	size       int
-	sections   [sectionCount][]byte
-	partGroups []uint32
-	layouts    []*layout.Layout // by group
-	yielded    map[Node]string
-	release    func()
+	// File keeps the whole index in one file, in place of the user's cache.
+	File string
+	// Store is the URL of a shared directory of indexes.
+	Store string
+	// Publishing says that the store is expected to lack things, so that this is no news.
+	Publishing bool
+
+	// Notice, if set, is told what a user should hear of although it stops nothing. It is called from any goroutine.
+	Notice func(error)
 }
 
-func newIndex(src *source.Tree, data []byte, fingerprint [32]byte) (*Index, error) {
-	m, sections, err := parse(data)
-	if err != nil || m.Fingerprint != fingerprint || len(sections[nodeSection]) < nodeSize {
-		return nil, ErrInvalid
+// An Index is that of one source. It is safe for concurrent use.
+type Index struct {
+	Source *source.Source
+	Rules  *layout.Rules
+
+	options Options
+	root    *Dir
+	shelf   shelf
+	store   *store // nil if there is none
+	files   openFiles
+	scans   *semaphore.Weighted
+	running sync.WaitGroup
+	closed  atomic.Bool
+
+	counters struct{ scans, dirs, listed, bytes, done, read, errors atomic.Int64 }
+	lastErr  atomic.Pointer[error]
+}
+
+// Open returns the index of a source, which must stay open until the index is closed. It lists and scans nothing.
+func Open(src *source.Source, options Options) (_ *Index, err error) {
+	x := &Index{Source: src, options: options, scans: semaphore.NewWeighted(scanBudget)}
+	if x.Rules, err = layout.Compile(options.Layout); err != nil {
+		return nil, err
 	}
-	layouts, err := layoutsOf(m.Groups)
+	x.root = x.newDir(nil, "", src.Root())
+	if options.File != "" {
+		x.shelf, err = openPortable(x)
+	} else {
+		x.shelf = openCache(x)
+	}
+	if err == nil && options.Store != "" {
+		x.store, err = openStore(x)
+	}
 	if err != nil {
 		return nil, err
 	}
-	if src.Skip(m.Skipped); len(src.Parts) != len(m.PartGroups) {
-		return nil, ErrInvalid
+	return x, nil
+}
+
+// flags spells out all that shapes a segment.
+func (x *Index) flags() []string {
+	flags := append(x.Rules.Flags(), "format "+strconv.Itoa(version))
+	if x.salvages() {
+		flags = append(flags, "--salvage")
 	}
-	return &Index{
-		Summary: m.Summary, Source: src,
-		size: len(data), sections: sections, partGroups: m.PartGroups, layouts: layouts, yielded: m.Yielded,
-	}, nil
-}
-
-// layoutsOf makes the groups' layouts. Thousands of directories tend to share one.
-func layoutsOf(groups []Group) (layouts []*layout.Layout, err error) {
-	made := map[layout.Spec]*layout.Layout{}
-	for _, g := range groups {
-		if made[g.Spec] == nil {
-			if made[g.Spec], err = layout.New(g.Spec); err != nil {
-				return nil, err
-			}
-		}
-		layouts = append(layouts, made[g.Spec])
+	if x.Source.Options().IgnoreCRC {
+		flags = append(flags, "--ignore-crc")
 	}
-	return layouts, nil
+	return flags
 }
 
-// Close releases the index, and with it every name and list that it has returned. It leaves the source open.
-func (x *Index) Close() { x.release() }
-
-// StoredSize returns the size of the index itself.
-func (x *Index) StoredSize() int { return x.size }
-
-// GroupOf returns the place in Groups of the group that has a part of the source.
-func (x *Index) GroupOf(part int) int { return int(x.partGroups[part]) }
-
-// KeysArePaths reports whether by-key can tell nothing that the tree does not.
-func (x *Index) KeysArePaths() bool {
-	for _, l := range x.layouts {
-		if !l.KeysArePaths() {
-			return false
-		}
+func (x *Index) describePrefix() string {
+	if x.options.StripPrefix == nil {
+		return ""
 	}
-	return true
+	return strconv.Quote(*x.options.StripPrefix)
 }
 
-// Nodes returns the number of files and directories.
-func (x *Index) Nodes() Node { return Node(len(x.sections[nodeSection]) / nodeSize) }
+// Root returns the source's top directory.
+func (x *Index) Root() *Dir { return x.root }
 
-func (x *Index) node(n Node) []byte { return row(x.sections[nodeSection], int(n), nodeSize) }
+// Follows reports whether listings grow stale.
+func (x *Index) Follows() bool { return x.options.Follow > 0 }
 
-// Parent returns the directory that holds n. The root is its own parent.
-func (x *Index) Parent(n Node) Node { return min(Node(le.Uint32(x.node(n))), max(n, 1)-1) }
+func (x *Index) salvages() bool { return x.Source.Options().Salvage }
 
-// End returns the first node after n that is not below it.
-func (x *Index) End(n Node) Node { return max(min(Node(le.Uint32(x.node(n)[4:])), x.Nodes()), n+1) }
+// StoreURL returns the name of the store that Options give.
+func (x *Index) StoreURL() string { return x.store.files.URL(x.store.top) }
 
-// IsDir reports whether n is a directory. Only the root can be an empty one.
-func (x *Index) IsDir(n Node) bool { return n == Root || x.End(n) > n+1 }
+// Location returns the file or directory that keeps the index, and why it could not if that is so.
+func (x *Index) Location() (path string, failure error) { return x.shelf.location() }
 
-// ModTime returns the time of the part that holds the first record at or below n.
-func (x *Index) ModTime(n Node) time.Time {
-	return x.Source.Parts[x.part(x.node(n)[8:])].Entry.ModTime
+// Save writes the file that Options name, if there is one and the index has changed.
+func (x *Index) Save() error { return x.shelf.save() }
+
+// Close ends the scans in progress, and saves the index.
+func (x *Index) Close() error {
+	x.closed.Store(true)
+	x.running.Wait()
+	return x.Save()
 }
 
-func (x *Index) part(field []byte) int { return min(int(le.Uint32(field)), len(x.partGroups)-1) }
-
-// Name returns the name of n in its directory. The caller must not change it.
-func (x *Index) Name(n Node) []byte {
-	start, end := le.Uint64(x.node(n - 1)[12:]), le.Uint64(x.node(n)[12:])
-	names := reader(from(x.sections[nameSection], start))
-	return names.take(min(end-start, layout.MaxNameSize))
-}
-
-// PackedName is like Name, but gives back a name that had to make way for by-key.
-func (x *Index) PackedName(n Node) string {
-	if name, ok := x.yielded[n]; ok {
-		return name
+func (x *Index) notice(err error) {
+	if x.options.Notice != nil {
+		x.options.Notice(err)
 	}
-	return string(x.Name(n))
 }
 
-// Lookup finds a name in a directory.
-func (x *Index) Lookup(dir Node, name []byte) (Node, bool) {
-	byName := x.sections[byNameSection]
-	at := func(i int) Node { return Node(le.Uint32(row(byName, i, 4))) }
-	i, found := sort.Find(len(byName)/4, func(i int) int {
-		if order := cmp.Compare(dir, x.Parent(at(i))); order != 0 {
-			return order
-		}
-		return bytes.Compare(name, x.Name(at(i)))
-	})
-	return at(i), found
+// CountError adds a failure to the Activity.
+func (x *Index) CountError(err error) {
+	x.counters.errors.Add(1)
+	x.lastErr.Store(&err)
 }
 
-// Blocks returns the number of blocks.
-func (x *Index) Blocks() Block { return Block(len(x.sections[blockSection]) / blockSize) }
-
-// BlockSizes returns the stored size of a block and the size of its page.
-func (x *Index) BlockSizes(b Block) (stored, page int) {
-	entry := row(x.sections[blockSection], int(b), blockSize)
-	return int(le.Uint32(entry[8:])), int(le.Uint32(entry[20:]))
+// Activity says what an index has done so far.
+type Activity struct {
+	Scans int64 // in progress
+	// Scanned is the stored bytes that scans have passed, and ToScan a guess at their total from what has been listed.
+	Scanned, ToScan int64
+	BytesRead       int64 // of blocks, by scans and by reads
+	Errors          int64
+	LastError       error
 }
 
-// ReadPage reads and decodes a block. The page has exactly the size that the scan found. Release it when done.
-func (x *Index) ReadPage(b Block) (layout.Page, error) {
-	entry := row(x.sections[blockSection], int(b), blockSize)
-	storedSize, pageSize := x.BlockSizes(b)
-	extent := seqfile.Extent{Offset: int64(le.Uint64(entry)), Size: int64(storedSize), Checksum: le.Uint32(entry[12:])}
-	part := x.part(entry[16:])
+// Activity returns the index's counters.
+func (x *Index) Activity() Activity {
+	c := &x.counters
+	a := Activity{Scans: c.scans.Load(), Scanned: c.done.Load(), Errors: c.errors.Load()}
+	a.ToScan = int64(float64(c.bytes.Load()) * float64(c.dirs.Load()) / float64(max(c.listed.Load(), 1)))
+	a.BytesRead = a.Scanned + c.read.Load()
+	if err := x.lastErr.Load(); err != nil {
+		a.LastError = *err
+	}
+	return a
+}
 
-	file, err := x.Source.Parts[part].File()
-	if err != nil {
-		return layout.Page{}, err
+// NoPartsError explains a source in which a scan of every directory found nothing to show.
+func (x *Index) NoPartsError(s *Summary) error {
+	name, include := x.Source.Name(), x.Source.Options().Include
+	skipped, losses, err := s.Problems()
+	switch {
+	case err != nil:
+		return err
+	case len(losses) > 0:
+		return fmt.Errorf("nothing can be salvaged from %w: %s", seqfile.ErrDamaged, losses[0].Error())
+	case len(skipped) > 0:
+		return fmt.Errorf("%s: no SequenceFile found; %d skipped, such as %s: %s",
+			name, len(skipped), skipped[0].Name, skipped[0].Why())
+	case len(include) > 0:
+		return fmt.Errorf("%s: no SequenceFile matches %s", name, strings.Join(include, " or "))
 	}
-	block, err := file.ReadBlock(extent)
-	if err != nil {
-		return layout.Page{}, err
-	}
-	page, err := x.layouts[x.partGroups[part]].Render(block)
-	if err == nil && len(page.Bytes) != pageSize {
-		page.Release()
-		detail := fmt.Sprintf("a block shows as %d bytes instead of %d", len(page.Bytes), pageSize)
-		return layout.Page{}, &seqfile.DamageError{
-			Part: file.Name, Offset: extent.Offset, Cause: seqfile.BadLength, Detail: detail,
-		}
-	}
-	return page, err
+	return fmt.Errorf("%s: no SequenceFile found", name)
 }

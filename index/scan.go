@@ -3,165 +3,210 @@ package index
 import (
 	"errors"
 	"fmt"
-	"math"
-	"path"
+	"io"
+	"slices"
 
 	"seqfs/index/layout"
-	"seqfs/index/source"
-	"seqfs/internal/scratch"
-	"seqfs/internal/sorter"
+	"seqfs/index/segment"
+	"seqfs/internal/parallel"
 	"seqfs/seqfile"
 )
 
-// maxCount bounds each of blocks, keys and nodes, so that a key and a node fit in one inode number.
-const maxCount = math.MaxInt32
+// partsPerBatch bounds the headers that a scan holds.
+const partsPerBatch = 2048
 
-func tooMany(what string) error { return fmt.Errorf("the source has more than %d %s", maxCount, what) }
-
-// A builder gathers what a scan finds. Files get numbers as they are first met, and keep them until the tree is known;
-// until then the Node of a Span holds such a number.
-type builder struct {
-	manifest
-	parts       []*source.TreePart
-	layouts     []*layout.Layout // by group
-	partNumbers map[*seqfile.File]int
-
-	blocks      scratch.Buffer
-	paths       *pathSet
-	samplePaths [][]byte            // by group: one path as it is stored
-	spans       scratch.Slice[Span] // of the whole tree
-	postings    *sorter.Sorter      // key name → Span
-	tree        tree
-
-	nextPart    int   // the first that the scan has not reached
-	partRecords int64 // in the part before that
-}
-
-func (b *builder) release() {
-	b.blocks.Release()
-	b.paths.release()
-	b.spans.Release()
-	b.postings.Close()
-	b.tree.release()
-}
-
-func (b *builder) layoutOf(f *seqfile.File) *layout.Layout {
-	return b.layouts[b.PartGroups[b.partNumbers[f]]]
-}
-
-func (b *builder) scan(files []*seqfile.File, salvage bool, progress func(int64)) error {
-	options := seqfile.ScanOptions{Progress: progress}
-	if salvage { // decodes the values too, so that all it keeps can be read
-		options.Salvage = func(loss seqfile.Loss) { b.Losses = append(b.Losses, loss) }
-	} else {
-		options.SkipValues = func(f *seqfile.File) bool { return !b.layoutOf(f).NeedsValues() }
-	}
-	work := func(block *seqfile.Block) (*placement, error) { return place(b.layoutOf(block.File), block) }
-	for p, err := range seqfile.Scan(files, options, work, (*placement).Release) {
-		if record, ok := errors.AsType[*layout.RecordError](err); ok && b.partNumbers[record.File] < b.nextPart {
-			record.Record += b.partRecords
-		}
-		if err != nil {
-			return err
-		}
-		err = b.add(p)
-		p.Release()
-		if err != nil {
-			return err
-		}
-	}
-	return b.reach(len(files) - 1)
-}
-
-// reach moves on to a part. Under the records layout each part is a file, even if it has no records.
-func (b *builder) reach(part int) error {
-	for ; b.nextPart <= part; b.nextPart++ {
-		b.partRecords = 0
-		if group := b.PartGroups[b.nextPart]; b.Groups[group].Spec.Kind == layout.Records {
-			name := path.Base(b.parts[b.nextPart].Path)
-			if _, err := b.paths.add(group, b.nextPart, []byte(name), false); err != nil {
-				return err
+// scan reads what is new in the parts, and adds it as one segment.
+func (u *update) scan() error {
+	for {
+		var wanted []int
+		for i := range u.parts {
+			if work := u.states[i].work; work == scanWhole || work == scanRest && u.parts[i].end < u.parts[i].Size {
+				wanted = append(wanted, i)
 			}
 		}
+		if len(wanted) == 0 {
+			return nil
+		}
+		if err := u.scanParts(wanted); err != nil {
+			return err
+		}
 	}
-	return nil
 }
 
-func (b *builder) add(p *placement) error {
-	part := b.partNumbers[p.block.File]
-	if err := b.reach(part); err != nil {
-		return err
+// A scanner makes one segment.
+type scanner struct {
+	*update
+	builder *segment.Builder
+	number  uint32 // of that segment
+
+	byFile  map[*seqfile.File]int // the parts of the current batch
+	current int                   // the part of the last block
+	again   []int                 // parts that have to be scanned from their start after all
+}
+
+func (u *update) scanParts(wanted []int) error {
+	s := &scanner{update: u, builder: segment.NewBuilder(len(u.Rules.Lookups)), number: uint32(len(u.segments))}
+	s.current = -1
+	defer s.builder.Release()
+	for batch := range slices.Chunk(wanted, partsPerBatch) {
+		if err := s.scanBatch(batch); err != nil {
+			return err
+		}
 	}
-	block, err := b.addBlock(p, part)
+	for _, i := range wanted {
+		u.states[i].work = nothing
+	}
+	for _, i := range s.again {
+		p := &u.parts[i]
+		p.records, p.end, p.blocks, p.notes, u.states[i].work = 0, 0, nil, nil, scanWhole
+	}
+	return u.addSegment(s.builder)
+}
+
+func (u *update) addSegment(b *segment.Builder) error {
+	if b.Blocks() == 0 {
+		return nil
+	}
+	var summary segment.Summary
+	stored, err := u.shelf.keep(u.dir.folder+segmentName(b.ID()), func(dst io.Writer) (err error) {
+		summary, err = b.Write(dst)
+		return err
+	})
+	if err == nil {
+		u.segments = append(u.segments, segment.Open(summary, rangesOf(stored)))
+	}
+	return err
+}
+
+func (s *scanner) scanBatch(batch []int) error {
+	type opened struct {
+		file *seqfile.File
+		err  error
+	}
+	results, err := parallel.Collect(s.width(), batch, func(i int) (o opened, _ error) {
+		o.file, o.err = s.files.open(s.dir, s.parts[i].Part)
+		return o, nil
+	})
 	if err != nil {
 		return err
 	}
-
-	b.samplePaths[b.PartGroups[part]] = p.lastPath
-	first := len(b.spans.Items)
-	if err := b.addRuns(p, part, block); err != nil {
-		return err
-	}
-	runs := b.spans.Items[first:]
-	var encoded [spanSize]byte
-	start := 0
-	for _, hit := range p.hits.Items {
-		putSpan(&encoded, Span{runs[hit.run].Node, block, hit.Range})
-		if err := b.postings.Add(p.keys.Items[start:hit.keyEnd], encoded[:]); err != nil {
-			return err
-		}
-		start = hit.keyEnd
-	}
-	if b.FirstKey == "" && len(p.hits.Items) > 0 {
-		b.FirstKey = string(KeyEntry{name: p.keys.Items[:p.hits.Items[0].keyEnd]}.Name())
-	}
-	return nil
-}
-
-func (b *builder) addBlock(p *placement, part int) (Block, error) {
-	number := len(b.blocks.Items) / blockSize
-	if number == maxCount {
-		return 0, tooMany("blocks")
-	}
-	records := int64(p.block.Len())
-	b.Records += records
-	b.Groups[b.PartGroups[part]].Records += records
-	b.partRecords += records
-
-	entry := le.AppendUint64(make([]byte, 0, blockSize), uint64(p.block.Extent.Offset))
-	for _, field := range []uint32{uint32(p.block.Extent.Size), p.block.Extent.Checksum, uint32(part), p.pageSize} {
-		entry = le.AppendUint32(entry, field)
-	}
-	return Block(number), b.blocks.Append(entry...)
-}
-
-func (b *builder) addRuns(p *placement, part int, block Block) (err error) {
-	start := 0
-	for _, run := range p.runs.Items {
-		file := b.paths.count() - 1 // the part's own, under the records layout
-		if kind := p.layout.Kind; kind != layout.Records {
-			name := p.paths.Items[start:run.pathEnd]
-			if file, err = b.paths.add(b.PartGroups[part], part, name, kind == layout.Lines); err != nil {
+	var files []*seqfile.File
+	s.byFile = map[*seqfile.File]int{}
+	for n, i := range batch {
+		file, p := results[n].file, &s.parts[i]
+		if file == nil {
+			if err := s.passOver(i, results[n].err); err != nil {
 				return err
 			}
+			continue
 		}
-		if err := b.spans.Add(Span{Node(file), block, run.Range}); err != nil {
+		p.end = max(p.end, file.Header.Size)
+		file = file.From(p.end)
+		files, s.byFile[file] = append(files, file), i
+	}
+	for len(files) > 0 {
+		failed, err := s.scanFiles(files)
+		if err != nil || failed == nil {
 			return err
 		}
-		b.Size += int64(run.End - run.Start)
-		start = run.pathEnd
+		files = files[slices.Index(files, failed)+1:]
 	}
 	return nil
 }
 
-// spanSize is the size of a Span in the sorter.
-const spanSize = 16
-
-func putSpan(b *[spanSize]byte, s Span) {
-	le.PutUint64(b[:], uint64(s.Node)|uint64(s.Block)<<32)
-	le.PutUint64(b[8:], uint64(s.Start)|uint64(s.End)<<32)
+type placedBlock struct {
+	*layout.Placement
+	block *seqfile.Block
 }
 
-func getSpan(b []byte) Span {
-	return Span{Node(le.Uint32(b)), Block(le.Uint32(b[4:])), layout.Range{Start: le.Uint32(b[8:]), End: le.Uint32(b[12:])}}
+func (s *scanner) layoutOf(f *seqfile.File) *layout.Layout {
+	return s.layouts[s.parts[s.byFile[f]].group]
+}
+
+// scanFiles goes on until a file fails. If that need not fail the directory, it returns the file.
+func (s *scanner) scanFiles(files []*seqfile.File) (failed *seqfile.File, err error) {
+	byName, layouts := map[string]*part{}, map[*seqfile.File]*layout.Layout{}
+	for _, f := range files {
+		byName[f.Name], layouts[f] = &s.parts[s.byFile[f]], s.layoutOf(f)
+	}
+	options := seqfile.ScanOptions{Progress: func(bytes int64) { s.counters.done.Add(bytes) }}
+	if s.salvages() || s.Follows() {
+		options.Salvage = func(loss seqfile.Loss) { s.lose(byName[loss.Part], loss) }
+	}
+	if !s.salvages() { // which decodes the values too, so that all it keeps can be read
+		options.SkipValues = func(f *seqfile.File) bool { return !layouts[f].NeedsValues() }
+	}
+	place := func(block *seqfile.Block) (placedBlock, error) {
+		placement, err := layouts[block.File].Place(block)
+		return placedBlock{placement, block}, err
+	}
+	for placed, err := range seqfile.Scan(files, options, place, placedBlock.Release) {
+		if err != nil {
+			return s.recover(err)
+		}
+		err = s.add(placed)
+		placed.Release()
+		if err != nil {
+			return nil, err
+		}
+	}
+	return nil, nil
+}
+
+// lose notes damage. Unless it is salvaged, nothing after it counts.
+func (s *scanner) lose(p *part, loss seqfile.Loss) {
+	if !s.salvages() {
+		loss.End = p.Size
+	}
+	if s.salvages() || len(p.losses()) == 0 {
+		p.note().losses = append(p.losses(), loss)
+	}
+}
+
+func (s *scanner) recover(cause error) (failed *seqfile.File, err error) {
+	if read, ok := errors.AsType[*seqfile.ReadError](cause); ok {
+		return read.File, s.passOver(s.byFile[read.File], cause)
+	}
+	misfit, ok := errors.AsType[*layout.RecordError](cause)
+	if !ok {
+		return nil, cause
+	}
+	p := &s.parts[s.byFile[misfit.File]]
+	misfit.Record += p.records
+	if !s.Follows() {
+		return nil, cause
+	}
+	detail := fmt.Sprintf("record %d: %v", misfit.Record, misfit.Err)
+	s.lose(p, seqfile.Loss{DamageError: seqfile.DamageError{Offset: p.end, Cause: unshowable, Detail: detail}, End: p.Size})
+	return misfit.File, nil
+}
+
+// unshowable is why a followed part ends at a record that does not fit its layout or schema.
+const unshowable seqfile.Cause = "a record cannot be shown"
+
+func (s *scanner) add(placed placedBlock) error {
+	if s.closed.Load() {
+		return errClosed
+	}
+	i, extent := s.byFile[placed.block.File], placed.block.Extent
+	p := &s.parts[i]
+	if len(p.losses()) > 0 && !s.salvages() {
+		return nil
+	}
+	if i != s.current {
+		s.current = i
+		s.builder.EndEvents()
+		p.blocks = append(p.blocks, blockRange{segment: s.number, first: uint32(s.builder.Blocks())})
+	}
+	orphans, err := s.builder.Add(extent, placed.block.Len(), s.groups[p.group].Kind, placed.Placement)
+	// An event lies in one segment, so a line that may continue one from an earlier scan needs that scanned with it.
+	resumed := len(p.blocks) > 1 && s.groups[p.group].Kind != layout.Files
+	if orphans && resumed && !slices.Contains(s.again, i) {
+		s.again = append(s.again, i)
+	}
+	p.blocks[len(p.blocks)-1].count++
+	p.records += int64(placed.block.Len())
+	p.end = extent.Offset + extent.Size
+	s.usedZone = s.usedZone || placed.UsedZone
+	return err
 }

@@ -1,129 +1,184 @@
 package index
 
 import (
-	"bytes"
-	"crypto/sha256"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
-	"time"
+	"sync"
 
+	"seqfs/index/blob"
 	"seqfs/index/source"
+	"seqfs/internal/output"
+	"seqfs/internal/storage"
+	"seqfs/internal/storage/locate"
 )
 
-// The cache directory is trimmed to these bounds whenever an index is added.
 const (
-	maxCacheSize = 10 << 30
-	maxIdleTime  = 30 * 24 * time.Hour
-	maxDraftAge  = time.Hour // by then its writer is surely dead
-
-	indexSuffix = ".index"
-	draftPrefix = ".seqfs-draft-"
+	flagsName    = "flags"
+	maxFlagsSize = 1 << 20
 )
 
-// CacheDir returns the directory for the user's indexes, and creates it if need be.
-func CacheDir() (string, error) {
-	dir, err := os.UserCacheDir()
+// A store is a shared directory of indexes. It has a folder for each set of flags, which lists them in a file and is
+// otherwise laid out as in the cache. Nothing that it holds is trusted.
+type store struct {
+	index *Index
+	files storage.Store
+	top   string // ends in a slash
+	root  string // the folder for our flags; likewise
+
+	explain sync.Once
+	// inputs knows the source, to keep from writing in it and from showing more than it does.
+	inputs func() (*output.Inputs, error)
+}
+
+func openStore(x *Index) (*store, error) {
+	files, top, err := locate.Store(x.options.Store, x.Source.Options().Store)
 	if err != nil {
-		return "", err
+		return nil, err
 	}
-	dir = filepath.Join(dir, "seqfs")
-	return dir, os.MkdirAll(dir, 0o700)
+	if files == storage.Local {
+		top = files.URL(top) // a server leaves its working directory
+	}
+	s := &store{index: x, files: files, top: strings.TrimSuffix(top, "/") + "/"}
+	s.root = s.top + folderName(s.flags()) + "/"
+	s.inputs = sync.OnceValues(s.checkPlace)
+	return s, nil
 }
 
-// cachePath names an index after its source and options, so that a source that changes replaces its own index.
-func cachePath(src *source.Tree, options Options) (string, error) {
-	dir, err := CacheDir()
+func (s *store) flags() string { return strings.Join(s.index.flags(), "\n") + "\n" }
+
+func (s *store) copyRange(dst io.Writer, file storage.Entry, offset, size int64) error {
+	f, err := s.files.Open(file)
 	if err != nil {
-		return "", err
-	}
-	digest := sha256.Sum256(fmt.Appendf(nil, "%q %s", src.URL, describe(src, options)))
-	return filepath.Join(dir, fmt.Sprintf("%x%s", digest[:16], indexSuffix)), nil
-}
-
-// checkReplaceable keeps a mistyped path from costing the user a file. Even a damaged index keeps one of its magics.
-func checkReplaceable(path string) error {
-	info, err := os.Stat(path)
-	if errors.Is(err, fs.ErrNotExist) {
-		_, err = os.Stat(filepath.Dir(path))
-		return err
-	} else if err != nil {
 		return err
 	}
-	if info.Mode().IsRegular() {
-		f, err := os.Open(path)
-		if err != nil {
-			return err
-		}
-		defer f.Close()
-		end := make([]byte, min(info.Size(), int64(len(magic))))
-		for _, offset := range []int64{0, info.Size() - int64(len(end))} {
-			if _, err := f.ReadAt(end, offset); err != nil || bytes.HasPrefix([]byte(magic), end) {
-				return err
-			}
-		}
+	defer f.Close()
+	buffer := make([]byte, min(max(size, 1), 2<<20)) // each read is a request
+	n, err := io.CopyBuffer(struct{ io.Writer }{dst}, io.NewSectionReader(f, offset, size), buffer)
+	if err == nil && n < size {
+		err = fmt.Errorf("%s is cut short", s.files.URL(file.Path))
 	}
-	return fmt.Errorf("%s is not a seqfs index, so it will not be replaced: remove it or name another file", path)
+	return err
 }
 
-// store puts an index in place whole. It does not sync: after a crash, the checksum has the index rebuilt.
-func store(path string, write func(io.Writer) error, options Options) error {
-	makeRoom := func(size int64) {
-		if options.Path == "" {
-			trim(filepath.Dir(path), maxCacheSize-size, time.Now())
-		}
+// fetch returns a range of a segment, and keeps it on the shelf for the next run.
+func (s *store) fetch(name string, offset, size int64) (*io.SectionReader, error) {
+	kept := fmt.Sprintf("%s.%d", name, offset)
+	if stored, err := s.index.shelf.open(kept); err == nil && stored.Size() == size {
+		return stored, nil
 	}
-	makeRoom(0) // the size is known only afterwards
-	draft, err := os.CreateTemp(filepath.Dir(path), draftPrefix)
+	file, err := storage.StatFile(s.files, s.root+name)
+	var stored *io.SectionReader
 	if err == nil {
-		err = write(draft)
-		size, _ := draft.Seek(0, io.SeekCurrent)
-		makeRoom(size)
-		if err = errors.Join(err, draft.Close()); err == nil {
-			err = os.Rename(draft.Name(), path)
-		}
-		if err != nil {
-			_ = os.Remove(draft.Name())
-		}
+		stored, err = s.index.shelf.keep(kept, func(dst io.Writer) error { return s.copyRange(dst, file, offset, size) })
 	}
 	if err != nil {
-		return fmt.Errorf("storing the index: %w", err)
+		return nil, fmt.Errorf("%w: %w", ErrInvalid, err)
+	}
+	return stored, nil
+}
+
+// manifest returns the snapshot that the store has for a directory, whatever listing it is of.
+func (s *store) manifest(d *Dir) (*Snapshot, error) {
+	file, err := storage.StatFile(s.files, s.root+d.folder+manifestName)
+	if err != nil {
+		return nil, err
+	}
+	stored, err := blob.Temp(func(dst io.Writer) error { return s.copyRange(dst, file, 0, file.Size) })
+	if err != nil {
+		return nil, err
+	}
+	snapshot, err := d.openSnapshot(stored, nil)
+	switch {
+	case err != nil:
+		return nil, err
+	case snapshot.zone != "" && snapshot.zone != s.index.Rules.ZoneID:
+		return nil, errors.New("its times were read in another zone: give the same --time-zone")
+	}
+	return snapshot, snapshot.manifest.CopyTo(io.Discard)
+}
+
+// snapshot returns what the store has that may be of use for a listing, or nil. It says what it passes over.
+func (s *store) snapshot(d *Dir, l *listing, listed []source.Part) *Snapshot {
+	snapshot, err := s.manifest(d)
+	if err == nil {
+		err = snapshot.describes(l, listed)
+	}
+	switch {
+	case s.index.options.Publishing && err == nil:
+		return snapshot
+	case s.index.options.Publishing && errors.Is(err, fs.ErrNotExist):
+	case errors.Is(err, fs.ErrNotExist):
+		s.explain.Do(s.explainAbsence)
+	case err != nil:
+		s.index.notice(fmt.Errorf("passed over the store's index of %s: %w", d.Path(), err))
+	case snapshot.listing != l.digest:
+		s.index.notice(fmt.Errorf("the store's index of %s is stale: scanning what has changed", d.Path()))
+		fallthrough
+	default:
+		return snapshot
 	}
 	return nil
 }
 
-// markUsed keeps an index in the cache from being trimmed.
-func markUsed(path string, options Options) {
-	if options.Path == "" {
-		_ = os.Chtimes(path, time.Time{}, time.Now()) // a read-only cache is not trimmed either
+// describes checks that a snapshot is of these parts: of all of them if it claims so, and else of at least one.
+func (s *Snapshot) describes(l *listing, listed []source.Part) (err error) {
+	defer blob.Catch(&err)
+	same := 0
+	for i := range s.partCount() {
+		p := s.part(i)
+		at, found := slices.BinarySearchFunc(listed, p.Name, func(p source.Part, name string) int {
+			return strings.Compare(p.Name, name)
+		})
+		if found && (listed[at] == *p.Part || s.listing != l.digest) {
+			same++
+		}
+	}
+	if same == 0 || s.listing == l.digest && (same != len(listed) || same != s.partCount()) {
+		return errors.New("it is of other parts")
+	}
+	return nil
+}
+
+// explainAbsence says so if the store has nothing for our flags, and how the flags differ for which it has something.
+func (s *store) explainAbsence() {
+	url, ours := s.files.URL(s.top), s.index.flags()
+	folders, err := s.files.ReadDir(s.top)
+	var differences []string
+	for _, folder := range folders {
+		if folder.Path+"/" == s.root {
+			return
+		}
+		var text strings.Builder
+		file, err := storage.StatFile(s.files, folder.Path+"/"+flagsName)
+		if err == nil && s.copyRange(&text, file, 0, min(file.Size, maxFlagsSize)) == nil {
+			differences = append(differences, difference(strings.Split(strings.TrimSpace(text.String()), "\n"), ours))
+		}
+	}
+	switch {
+	case len(differences) > 0:
+		s.index.notice(fmt.Errorf("scanning, because %s was built %s", url, strings.Join(differences, "; and also ")))
+	case err != nil:
+		s.index.notice(fmt.Errorf("scanning, because the store cannot be listed: %w", err))
+	default:
+		s.index.notice(fmt.Errorf("scanning, because %s holds no index", url))
 	}
 }
 
-// trim removes dead drafts, idle indexes, and the least recently used ones beyond a budget. It does what it can:
-// another process may be trimming too. A mount keeps its index even if the file is removed.
-func trim(dir string, budget int64, now time.Time) {
-	entries, _ := os.ReadDir(dir)
-	var files []fs.FileInfo
-	for _, entry := range entries {
-		if info, err := entry.Info(); err == nil {
-			files = append(files, info)
+func difference(theirs, ours []string) string {
+	var parts []string
+	for _, side := range []struct {
+		word       string
+		these, not []string
+	}{{"with ", theirs, ours}, {"without ", ours, theirs}} {
+		only := slices.DeleteFunc(slices.Clone(side.these), func(f string) bool { return slices.Contains(side.not, f) })
+		if len(only) > 0 {
+			parts = append(parts, side.word+strings.Join(only, " "))
 		}
 	}
-	slices.SortFunc(files, func(a, b fs.FileInfo) int { return b.ModTime().Compare(a.ModTime()) })
-	for _, file := range files {
-		age := now.Sub(file.ModTime())
-		remove := strings.HasPrefix(file.Name(), draftPrefix) && age > maxDraftAge
-		if strings.HasSuffix(file.Name(), indexSuffix) {
-			budget -= file.Size()
-			remove = budget < 0 || age > maxIdleTime
-		}
-		if remove {
-			_ = os.Remove(filepath.Join(dir, file.Name()))
-		}
-	}
+	return cmp.Or(strings.Join(parts, " and "), "with the same flags in another order")
 }

@@ -1,98 +1,210 @@
 package index
 
 import (
-	"encoding/binary"
+	"fmt"
 	"io"
+	"maps"
+	"slices"
+	"time"
 
+	"seqfs/index/blob"
 	"seqfs/index/layout"
+	"seqfs/index/segment"
+	"seqfs/index/source"
+	"seqfs/index/tree"
 	"seqfs/internal/scratch"
-	"seqfs/internal/sorter"
+	"seqfs/seqfile"
 )
 
-// A writer encodes what a builder has gathered, and leaves the builder as it is.
-type writer struct {
-	built     *builder
-	tree      *tree
-	manifest  manifest
-	out       *output
-	keyStarts scratch.Buffer
+// A manifestWriter lays out the tree of an update, from the segments alone.
+type manifestWriter struct {
+	*update
+	head   head
+	tree   tree.Builder
+	blocks scratch.Buffer
+	owners [][]uint32 // by segment and block
+
+	headersInUse []seqfile.Header
 }
 
-// writeTo writes the index. It can be called again if dst fails.
-func (b *builder) writeTo(dst io.Writer) error {
-	w := &writer{built: b, tree: &b.tree, manifest: b.manifest, out: newOutput(dst)}
-	defer w.keyStarts.Release()
-	for section, write := range [sectionCount]func() error{
-		blockSection:    func() error { return w.write(b.blocks.Items) },
-		nodeSection:     w.writeNodes,
-		nameSection:     w.writeNames,
-		byNameSection:   w.writeByName,
-		spanSection:     w.writeSpans,
-		keySection:      w.writeKeys,
-		keyStartSection: func() error { return w.write(w.keyStarts.Items) },
-	} {
-		if err := write(); err != nil {
+func (u *update) write() (*Snapshot, error) {
+	w := &manifestWriter{update: u, head: head{Times: segment.NoTimes, Groups: u.groups, written: time.Now().UnixNano()}}
+	defer w.tree.Release()
+	defer w.blocks.Release()
+	if err := w.layOut(); err != nil {
+		return nil, err
+	}
+	id := blob.NewID()
+	stored, err := u.shelf.keep(u.dir.folder+manifestName, func(dst io.Writer) error { return w.writeTo(dst, id) })
+	if err != nil {
+		return nil, err
+	}
+	s, err := u.dir.openSnapshot(stored, append([]*segment.Segment{}, u.segments...))
+	if err != nil {
+		return nil, err
+	}
+	s.digest = u.listing.digest
+	u.shelf.sweepFiles(u.dir.folder, s, u.prior)
+	return s, nil
+}
+
+func (w *manifestWriter) layOut() error {
+	for _, g := range w.groups {
+		w.tree.Groups = append(w.tree.Groups, w.treeGroup(&g))
+	}
+	for _, s := range w.segments {
+		w.owners = append(w.owners, slices.Repeat([]uint32{noOwner}, s.Blocks))
+	}
+	renumbered := make([]uint32, len(w.headers.rows)+1)
+	for i := range w.parts {
+		p := &w.parts[i]
+		if err := w.addPart(i, p); err != nil {
 			return err
 		}
-		w.manifest.Ends[section] = w.out.size
+		if p.header != 0 && renumbered[p.header] == 0 {
+			w.headersInUse = append(w.headersInUse, w.headers.rows[p.header-1].Header)
+			renumbered[p.header] = uint32(len(w.headersInUse))
+		}
+		p.header = renumbered[p.header]
 	}
-	return w.out.seal(&w.manifest)
+
+	memory := &w.dir.memory
+	if w.Follows() && memory.copies == nil {
+		memory.copies = tree.Copies{}
+	}
+	result, err := w.tree.Finish(w.dir.takenNames(w.listing), memory.copies)
+	if err != nil {
+		return err
+	}
+	if w.Follows() {
+		memory.copies = result.Copies
+	}
+	w.sumUp(result)
+	return nil
 }
 
-func (w *writer) write(p []byte) error {
-	_, err := w.out.Write(p)
+// treeGroup applies the rule for prefixes. Only the parts directly in the source lose the one that they share: in a
+// subdirectory, a day on which one host logged would lose that host's name.
+func (w *manifestWriter) treeGroup(g *Group) tree.Group {
+	group := tree.Group{ID: fmt.Sprint(g.Declared), Kind: g.Kind}
+	shown, wasShown := w.dir.memory.prefixes[g.Declared]
+	switch {
+	case w.options.StripPrefix != nil:
+		group.Prefix = *w.options.StripPrefix
+	case g.Declared.Packed || g.Kind == layout.Records:
+	case w.dir.Parent != nil:
+		group.TrimURLs = true
+	case wasShown:
+		group.Prefix = shown
+	default:
+		group.FindPrefix = true
+	}
+	return group
+}
+
+func (w *manifestWriter) addPart(i int, p *part) error {
+	h := &w.head
+	h.withheld |= p.Withheld
+	switch {
+	case p.isSkipped():
+		h.Skipped++
+		h.lenient = h.lenient || p.notes.skip.Reason != source.OtherFormat
+	case len(p.losses()) > 0:
+		h.Damaged++
+		h.lenient = true
+	}
+	if !p.isShown() {
+		return nil
+	}
+	h.Parts++
+	h.newest = max(h.newest, p.ModTime)
+	h.Records += p.records
+	h.StoredSize += p.Size
+	h.Groups[p.group].Parts++
+	h.Groups[p.group].Records += p.records
+
+	err := w.tree.StartPart(tree.Part{
+		Number: i, Group: int(p.group), Name: w.nameOfFile(p.Part), ModTime: p.ModTime, Withheld: p.Withheld,
+		Lineage: p.lineage, Shown: w.states[i].shown,
+	})
+	records := int64(0)
+	for _, r := range p.blocks {
+		for number := r.first; number < r.first+r.count && err == nil; number++ {
+			s := w.segments[r.segment]
+			block := s.Block(int(number))
+			w.owners[r.segment][number] = uint32(h.Blocks)
+			if err = w.addBlock(i, &block, records); err == nil {
+				err = s.Outline(int(number), &w.tree)
+			}
+			records += int64(block.Records)
+		}
+	}
 	return err
 }
 
-func (w *writer) writeNodes() error {
-	entry, nameEnd := make([]byte, 0, nodeSize), 0
-	for _, id := range w.tree.order.Items {
-		d := w.tree.drafts.Items[id]
-		nameEnd += len(w.tree.name(id))
-		entry = entry[:0]
-		for _, field := range []uint32{uint32(w.tree.parent(id)), uint32(d.node) + d.size, d.part} {
-			entry = le.AppendUint32(entry, field)
-		}
-		if err := w.write(le.AppendUint64(entry, uint64(nameEnd))); err != nil {
-			return err
-		}
+func (w *manifestWriter) addBlock(part int, b *segment.Block, firstRecord int64) error {
+	h := &w.head
+	firstFile := w.tree.StartBlock(uint32(h.Blocks), firstRecord)
+	h.Blocks++
+	h.Timed += int64(b.Timed)
+	h.Untimed += int64(b.Untimed)
+	h.Times.Join(b.Times)
+
+	var buffer [blockRowSize]byte
+	row := le.AppendUint64(buffer[:0], uint64(b.Extent.Offset))
+	for _, field := range [...]uint32{uint32(b.Extent.Size), b.Extent.Checksum, b.PageSize, uint32(part)} {
+		row = le.AppendUint32(row, field)
 	}
-	w.manifest.TextSize += int64(nameEnd)
-	return nil
+	return w.blocks.Append(le.AppendUint32(le.AppendUint64(row, w.parts[part].lineage), firstFile)...)
 }
 
-func (w *writer) writeNames() error {
-	w.manifest.Yielded = map[Node]string{}
-	for id := range w.tree.renamed {
-		w.manifest.Yielded[w.tree.drafts.Items[id].node] = string(w.tree.names.name(id))
+func (w *manifestWriter) sumUp(result tree.Result) {
+	h := &w.head
+	h.Files, h.Size, h.TextSize, h.numbered = result.Files, result.Size, result.TextSize, result.Numbered
+	if w.dir.memory.kinds == nil {
+		h.listing = w.listing.digest
 	}
-	for _, id := range w.tree.order.Items {
-		if err := w.write(w.tree.name(id)); err != nil {
-			return err
+	if w.usedZone {
+		h.zone = w.Rules.ZoneID
+	}
+	for i := range h.Groups {
+		h.Groups[i].Prefix = w.tree.Groups[i].Prefix
+	}
+	for _, node := range slices.Sorted(maps.Keys(result.Yielded)) {
+		h.yielded = append(h.yielded, yieldedName{node, result.Yielded[node]})
+	}
+	for i, s := range w.segments {
+		h.segments = append(h.segments, segmentUse{s.Summary, !slices.Contains(w.owners[i], noOwner)})
+		for _, lookup := range s.Lookups {
+			h.TextSize += lookup.TextSize
 		}
 	}
-	return nil
 }
 
-func (w *writer) writeByName() error {
-	byName := sorter.New()
-	defer byName.Close()
-	key, value := make([]byte, 0, 4+layout.MaxNameSize), make([]byte, 4)
-	for _, id := range w.tree.order.Items[Root+1:] {
-		key = append(binary.BigEndian.AppendUint32(key[:0], uint32(w.tree.parent(id))), w.tree.name(id)...)
-		le.PutUint32(value, uint32(w.tree.drafts.Items[id].node))
-		if err := byName.Add(key, value); err != nil {
-			return err
-		}
-	}
-	return byName.Each(func(_, node []byte) error { return w.write(node) })
-}
-
-func (w *writer) writeSpans() error {
-	var list scratch.Buffer
-	defer list.Release()
-	if err := appendList(&list, w.built.spans.Items); err != nil {
+func (w *manifestWriter) writeTo(dst io.Writer, id blob.ID) error {
+	if err := writePrefix(dst, id); err != nil {
 		return err
 	}
-	return w.write(list.Items)
+	out := blob.NewWriter(id, dst)
+	var record []byte
+	ends := make([]byte, 0, 8*len(w.parts))
+	for i := range w.parts {
+		record = blob.AppendFields(record[:0], w.parts[i].fields)
+		out.Add(record)
+		ends = le.AppendUint64(ends, uint64(out.Offset()))
+	}
+	out.EndSection(nil)
+	out.EndSection(ends)
+	out.EndSection(blob.AppendFields(nil, func(f *blob.Fields) { blob.List(f, &w.headersInUse, headerFields) }))
+	out.EndSection(w.blocks.Items)
+	for _, owner := range slices.Concat(w.owners...) {
+		out.Add(le.AppendUint32(record[:0], owner))
+	}
+	out.EndSection(nil)
+	if err := w.tree.Write(out); err != nil {
+		return err
+	}
+	out.EndSection(blob.AppendFields(nil, w.head.fields))
+	_, err := out.Close()
+	return err
 }

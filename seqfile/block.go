@@ -40,6 +40,29 @@ type bounds struct{ key, keyEnd, value, valueEnd uint32 }
 // ReadBlock reads a block that a scan found. If the stored bytes differ from what the scan saw, the error matches
 // ErrChanged. Release the block when done.
 func (f *File) ReadBlock(extent Extent) (*Block, error) {
+	stored, err := f.readFrame(extent)
+	if err != nil {
+		return nil, err
+	}
+	block, err := stored.decode(true)
+	if err != nil {
+		block.Release()
+		return nil, err
+	}
+	return block, nil
+}
+
+// CheckBlock fails as ReadBlock would if the stored bytes differ from what a scan saw, and decodes nothing. It cannot
+// vouch for a value that the checksum leaves out, so it fails for such a block too.
+func (f *File) CheckBlock(extent Extent) error {
+	stored, err := f.readFrame(extent)
+	if err == nil && stored.large > 0 {
+		return f.changed(extent)
+	}
+	return err
+}
+
+func (f *File) readFrame(extent Extent) (*frame, error) {
 	if extent.Offset < 0 || extent.Size < 0 || extent.Size > f.Size-extent.Offset {
 		return nil, f.changed(extent)
 	}
@@ -52,12 +75,7 @@ func (f *File) ReadBlock(extent Extent) (*Block, error) {
 	if stored == nil || stored.extent() != extent {
 		return nil, f.changed(extent)
 	}
-	block, err := stored.decode(true)
-	if err != nil {
-		block.Release()
-		return nil, err
-	}
-	return block, nil
+	return stored, nil
 }
 
 func (f *File) changed(extent Extent) error {

@@ -5,21 +5,20 @@ import (
 	"math"
 
 	"github.com/spf13/cobra"
-
-	"seqfs/fusefs/view"
 )
 
 func newCatCommand() *cobra.Command {
 	return newTreeCommand(&cobra.Command{
-		Use:     "cat SOURCE PATH...",
-		Short:   "Print files of the tree, without mounting",
-		Example: "  seqfs cat logs.seq file_001.txt by-key/12345/file_002.txt",
-		Args:    arguments(2, math.MaxInt),
-	}, func(v *view.View, paths []string, out stdout) error {
+		Use:   "cat SOURCE PATH...",
+		Short: "Print files of the tree, without mounting",
+		Example: `  seqfs cat logs.seq file_001.txt by-key/12345/file_002.txt
+  seqfs cat flume 2027/01/03/by-time/2027-01-03T13:05..13:20/timeline`,
+		Args: arguments(2, math.MaxInt),
+	}, 1, func(r treeRun, paths []string) error {
 		var failed failures
 		for _, path := range paths {
-			err := cat(v, path, out)
-			if err != nil && out.Flush() != nil {
+			err := cat(r, path)
+			if err != nil && r.out.Flush() != nil {
 				break
 			}
 			failed.add(err)
@@ -28,13 +27,13 @@ func newCatCommand() *cobra.Command {
 	})
 }
 
-func cat(v *view.View, path string, out stdout) error {
-	id, err := resolve(v, view.Root, path)
+func cat(r treeRun, path string) error {
+	attr, err := r.resolve(path)
 	if err != nil {
 		return err
 	}
-	if v.Stat(id).IsDir {
+	if attr.Mode.IsDir() {
 		return fmt.Errorf("%s is a directory", quote(path))
 	}
-	return v.Copy(out, id)
+	return r.view.Copy(r, r.out, attr.ID)
 }

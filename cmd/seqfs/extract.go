@@ -12,12 +12,10 @@ import (
 	"seqfs/fusefs/view"
 	"seqfs/internal/extract"
 	"seqfs/internal/output"
-	"seqfs/internal/storage/locate"
 )
 
 type extractCommand struct {
-	source string
-	force  bool
+	force bool
 }
 
 func newExtractCommand() *cobra.Command {
@@ -30,14 +28,11 @@ func newExtractCommand() *cobra.Command {
   seqfs extract logs.seq - day1 day2/app.log | gzip >logs.tar.gz`,
 		Args: arguments(2, math.MaxInt),
 		PreRunE: func(_ *cobra.Command, args []string) error {
-			c.source = args[0]
 			return checkExtractTarget(args[1])
 		},
 	}
 	cmd.Flags().BoolVar(&c.force, "force", false, "replace files that exist")
-	return newTreeCommand(cmd, func(v *view.View, args []string, out stdout) error {
-		return c.run(v, args[0], args[1:], out)
-	})
+	return newTreeCommand(cmd, 2, func(r treeRun, args []string) error { return c.run(r, args[0], args[1:]) })
 }
 
 func checkExtractTarget(dir string) error {
@@ -50,32 +45,31 @@ func checkExtractTarget(dir string) error {
 	return nil
 }
 
-func (c *extractCommand) run(v *view.View, dir string, paths []string, out stdout) error {
+func (c *extractCommand) run(r treeRun, dir string, paths []string) error {
 	total := int64(0)
 	if len(paths) == 0 {
-		paths, total = []string{""}, v.Index.Size
+		paths, total = []string{""}, r.view.Index.Root().Summary().Size
 	}
 	tops := make([]view.ID, len(paths))
 	for i, path := range paths {
-		var err error
-		if tops[i], err = resolve(v, view.Root, path); err != nil {
+		attr, err := r.resolve(path)
+		if err != nil {
 			return err
 		}
+		tops[i] = attr.ID
 	}
-	tree := extract.Select(v, tops)
+	tree := extract.Select(r, r.view, tops)
 	progress := startProgress("extracting", total)
 	defer progress.Done()
 	if dir == "-" {
-		return extract.Tar(out, tree, progress.Add)
+		return extract.Tar(r.out, tree, progress.Add)
 	}
 
-	store, path, err := locate.Store(c.source, remote)
-	if err != nil {
-		return err
-	}
+	src := r.view.Index.Source
 	var failed failures
-	err = extract.Dir(dir, tree, extract.Options{
-		Source: output.Place{Store: store, Path: path}, Replace: c.force, Progress: progress.Add, Damaged: failed.add,
+	err := extract.Dir(dir, tree, extract.Options{
+		Source:  output.Place{Store: src.Store(), Path: src.RootPath()},
+		Replace: c.force, Progress: progress.Add, Damaged: failed.add,
 	})
 	if exists, ok := errors.AsType[*output.ExistsError](err); ok {
 		return fmt.Errorf("%s exists; --force replaces it", quote(exists.Path))

@@ -2,25 +2,25 @@ package main
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 
 	"github.com/spf13/cobra"
 
 	"seqfs/fusefs/view"
-	"seqfs/index"
-	"seqfs/index/source"
 )
 
 // A query is one run of get.
 type query struct {
+	treeRun
 	key       string
 	path      string
 	hasPath   bool
 	pathsOnly bool
 
-	out      stdout
 	found    bool
 	lastPath string
+	midLine  bool // what was printed last has no line feed
 }
 
 func newGetCommand() *cobra.Command {
@@ -34,65 +34,25 @@ KEY is not percent-encoded; put -- before one that starts with a dash.`,
 		Args:    arguments(2, 3),
 	}
 	cmd.Flags().BoolVarP(&q.pathsOnly, "files-with-matches", "l", false, "print only the paths")
-	tree := addTreeFlags(cmd.Flags())
-	cmd.RunE = func(_ *cobra.Command, args []string) error {
-		if q.key, q.hasPath = args[1], len(args) > 2; q.hasPath {
-			q.path = args[2]
+	return newTreeCommand(cmd, 1, func(r treeRun, args []string) error {
+		q.treeRun, q.key, q.hasPath = r, args[0], len(args) > 1
+		if q.hasPath {
+			q.path = args[1]
 		}
-		return tree.withSource(args[0], func(src *source.Tree) error {
-			return printing(func(out stdout) error {
-				q.out = out
-				return q.run(tree, src)
-			})
-		})
-	}
-	return cmd
-}
-
-func (q *query) run(tree *treeFlags, src *source.Tree) error {
-	sought, err := index.Seek(src, tree.index.Layout, q.key, q.path, q.print)
-	if sought {
-		noteSkipped(src)
-	} else if err == nil {
-		err = tree.withViewOf(src, q.lookUp)
-	}
-	switch {
-	case err != nil || q.found:
-		return err
-	case q.hasPath:
-		return fmt.Errorf("%s in %s: %w", quote(q.key), quote(q.path), errNoMatch)
-	}
-	return fmt.Errorf("%s: %w", quote(q.key), errNoMatch)
-}
-
-func (q *query) lookUp(v *view.View) error {
-	id, found := v.KeyDir(q.key)
-	if found {
-		id, found = v.Resolve(id, q.path)
-	}
-	if !found {
-		return nil
-	}
-	if q.pathsOnly { // the index knows them, so nothing is decoded
-		for _, file := range v.Walk(id) {
-			if err := q.print(v.Path(file), nil); err != nil {
-				return err
-			}
+		err := r.view.Get(r, q.key, q.path, !q.pathsOnly, q.print)
+		q.endLine()
+		switch {
+		case err != nil && !errors.Is(err, view.ErrNotFound) || q.found:
+			return err
+		case q.hasPath:
+			return fmt.Errorf("%s in %s: %w", quote(q.key), quote(q.path), view.ErrNotFound)
 		}
-		return nil
-	}
-	var path string
-	var last view.ID
-	return v.Each(id, func(file view.ID, value []byte) error {
-		if file != last {
-			path, last = v.Path(file), file
-		}
-		return q.print(path, value)
+		return fmt.Errorf("%s: %w", quote(q.key), view.ErrNotFound)
 	})
 }
 
-// print takes a value as by-key shows it.
-func (q *query) print(path string, value []byte) (err error) {
+// print takes a piece of a value as by-key shows it.
+func (q *query) print(path string, piece []byte, startsValue bool) (err error) {
 	isNewPath := path != q.lastPath
 	q.found, q.lastPath = true, path
 	switch {
@@ -100,12 +60,21 @@ func (q *query) print(path string, value []byte) (err error) {
 		q.out.line(q.out.name(path))
 	case q.pathsOnly:
 	case q.hasPath:
-		_, err = q.out.Write(value)
+		_, err = q.out.Write(piece)
 	default:
-		_, _ = q.out.WriteString(q.out.name(path) + "\t")
-		if _, err = q.out.Write(value); !bytes.HasSuffix(value, []byte("\n")) {
-			q.out.line()
+		if startsValue {
+			q.endLine()
+			_, _ = q.out.WriteString(q.out.name(path) + "\t")
 		}
+		_, err = q.out.Write(piece)
+		q.midLine = !bytes.HasSuffix(piece, []byte("\n"))
 	}
 	return err
+}
+
+func (q *query) endLine() {
+	if q.midLine {
+		q.out.line()
+	}
+	q.midLine = false
 }

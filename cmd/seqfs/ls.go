@@ -12,9 +12,8 @@ import (
 )
 
 type lister struct {
+	treeRun
 	long, recursive bool
-	view            *view.View
-	out             stdout
 }
 
 func newLsCommand() *cobra.Command {
@@ -27,35 +26,47 @@ func newLsCommand() *cobra.Command {
 	}
 	cmd.Flags().BoolVarP(&l.long, "long", "l", false, "show mode, size and time")
 	cmd.Flags().BoolVarP(&l.recursive, "recursive", "R", false, "list everything below, one path per line")
-	return newTreeCommand(cmd, func(v *view.View, args []string, out stdout) error {
-		l.view, l.out = v, out
+	return newTreeCommand(cmd, 1, func(r treeRun, args []string) error {
+		l.treeRun = r
 		name := cmp.Or(args...) // PATH, if there is one
-		id, err := resolve(v, view.Root, name)
-		if err != nil {
+		attr, err := r.resolve(name)
+		switch {
+		case err != nil:
 			return err
+		case !attr.Mode.IsDir():
+			l.print(attr, path.Base(name))
+			return nil
+		case l.recursive:
+			r.view.ScanAhead(r, attr.ID)
 		}
-		if v.Stat(id).IsDir {
-			l.list(id, "")
-		} else {
-			l.print(id, path.Base(name))
-		}
-		return nil
+		return l.list(attr.ID, "")
 	})
 }
 
-func (l *lister) list(dir view.ID, prefix string) {
-	for entry := range l.view.List(dir, 0) {
-		l.print(entry.ID, prefix+entry.Name)
-		if l.recursive && entry.IsDir {
-			l.list(entry.ID, prefix+entry.Name+"/")
+func (l *lister) list(dir view.ID, prefix string) (err error) {
+	listErr := l.view.List(l, dir, func(e view.Entry) bool {
+		l.print(e.Attr, prefix+e.Name)
+		if l.recursive && e.Mode.IsDir() {
+			err = l.descend(dir, e, prefix)
 		}
-	}
+		return err == nil
+	})
+	return cmp.Or(err, listErr)
 }
 
-func (l *lister) print(id view.ID, name string) {
+func (l *lister) descend(dir view.ID, e view.Entry, prefix string) (err error) {
+	if e.ID == 0 { // a key
+		if e.Attr, err = l.view.Lookup(l, dir, e.Name); err != nil {
+			return err
+		}
+		defer l.view.Forget(e.ID, 1)
+	}
+	return l.list(e.ID, prefix+e.Name+"/")
+}
+
+func (l *lister) print(attr view.Attr, name string) {
 	if l.long {
-		attr := l.view.Stat(id)
-		fmt.Fprintf(l.out, "%s %12d %s ", attr.Mode(), attr.Size, attr.ModTime.Local().Format(time.DateTime))
+		fmt.Fprintf(l.out, "%s %12d %s ", attr.Mode, attr.Size, attr.ModTime.Local().Format(time.DateTime))
 	}
 	l.out.line(l.out.name(name))
 }

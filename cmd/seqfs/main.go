@@ -9,6 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"seqfs/fusefs/view"
 	"seqfs/seqfile"
 )
 
@@ -20,10 +21,7 @@ const (
 	statusDamaged
 )
 
-var (
-	errNoMatch     = errors.New("no such key or path")
-	errCheckFailed = errors.New("check failed")
-)
+var errCheckFailed = errors.New("check failed")
 
 // An exitStatus ends the program with no further message: the cause has been told.
 type exitStatus int
@@ -83,7 +81,7 @@ func report(err error) int {
 	case errors.Is(err, errCheckFailed), errors.Is(err, seqfile.ErrDamaged):
 		notef("%v%s", err, adviceOnDamage(err))
 		return statusDamaged
-	case errors.Is(err, errNoMatch):
+	case errors.Is(err, view.ErrNotFound):
 		notef("%v", err)
 		return statusNoMatch
 	}

@@ -1,16 +1,15 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"io/fs"
 	"log"
 	"os"
 	"os/signal"
-	"path"
 	"path/filepath"
 	"runtime"
 	"runtime/debug"
-	"strings"
 	"syscall"
 	"time"
 
@@ -31,6 +30,7 @@ type mounter struct {
 	words      []string // of -o
 	sloppy     bool
 	foreground bool
+	lazy       bool
 }
 
 func newMountCommand() *cobra.Command {
@@ -38,9 +38,10 @@ func newMountCommand() *cobra.Command {
 		Use:   "mount SOURCE DIR",
 		Short: "Mount a source on a directory",
 		Long: `Index SOURCE if need be, mount it on DIR, which is made if missing, and return when the mount is ready.
-DIR/by-key/KEY is the same tree, cut down to the records that have KEY. by-key itself lists as empty.`,
+Below any directory, by-key/KEY, by-NAME/VALUE and by-time/A..B are the same tree, cut down to the events
+that match, and the file timeline has its events in time order. by-key and its kin list as empty.`,
 		Example: `  seqfs mount logs.seq /mnt/logs
-  seqfs mount flume /mnt/logs --key-regex 'request=(\w+)' -o allow_other`,
+  seqfs mount flume /mnt/logs --lazy --follow --by user=json:user.id`,
 		Args: arguments(2, 2),
 	}
 	m := new(mounter)
@@ -53,7 +54,9 @@ DIR/by-key/KEY is the same tree, cut down to the records that have KEY. by-key i
 func (m *mounter) bind(cmd *cobra.Command) {
 	cmd.Flags().StringArrayVarP(&m.words, "options", "o", nil,
 		"`LIST` of allow_other, uid=, gid=, umask=, or any flag below")
+	cmd.Flags().BoolVar(&m.lazy, "lazy", false, "index a directory only when something looks into it")
 	m.tree = addTreeFlags(cmd.Flags())
+	addFollowFlag(cmd.Flags(), &m.tree.follow, "show new records and parts, at most `INTERVAL` late (2s; remote 30s)")
 	cmd.RunE = func(_ *cobra.Command, args []string) error {
 		if err := m.applyOptions(cmd.Flags()); err != nil {
 			return err
@@ -81,10 +84,21 @@ func (m *mounter) run(source, dir string) error {
 	if store == storage.Local {
 		source = store.URL(path)
 	}
-	return m.tree.withView(source, func(v *view.View) error { return m.serve(v, dir, launcher) })
+	v, err := m.tree.open(source)
+	if err != nil {
+		return err
+	}
+	var summary *index.Summary
+	if !m.lazy {
+		summary, err = scan(v, "with --lazy, a directory is indexed only when something looks into it")
+	}
+	if err == nil {
+		err = m.serve(v, summary, dir, launcher)
+	}
+	return cmp.Or(err, v.Close())
 }
 
-func (m *mounter) serve(v *view.View, dir string, launcher *launcher) error {
+func (m *mounter) serve(v *view.View, summary *index.Summary, dir string, launcher *launcher) error {
 	// Until here a signal could simply kill us. From here on there is a mount to clear.
 	signals := make(chan os.Signal, 2)
 	signal.Notify(signals, syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP)
@@ -101,7 +115,8 @@ func (m *mounter) serve(v *view.View, dir string, launcher *launcher) error {
 	if err != nil {
 		return err
 	}
-	announce(v.Index, dir)
+	announce(v, summary, dir)
+	m.tree.log.Store(m.options.Log)
 	if err := launcher.release(m.options.Log); err != nil {
 		server.PrepareExit()
 		return errors.Join(err, server.Detach())
@@ -147,27 +162,6 @@ func (m *mounter) mount(v *view.View, dir string) (*fusefs.Server, error) {
 		_ = os.Remove(dir) // the failure to mount is the news
 	}
 	return server, err
-}
-
-// announce says what the mount chose, and gives a path to try.
-func announce(x *index.Index, dir string) {
-	var kinds, prefixes []string
-	for _, g := range x.Groups {
-		kinds = appendNew(kinds, string(g.Spec.Kind))
-		if g.Prefix != "" && len(prefixes) < 2 {
-			prefixes = appendNew(prefixes, quote(g.Prefix))
-		}
-	}
-	choices := "layout " + strings.Join(kinds, " and ")
-	if len(prefixes) == 1 {
-		choices += ", dropped prefix " + prefixes[0]
-	} else if len(prefixes) > 1 {
-		choices += ", dropped prefixes that 'seqfs info' names"
-	}
-	notef("mounted %s on %s (%s)", describeTotals(x), quote(dir), choices)
-	if x.FirstKey != "" {
-		notef("try: ls %s", quote(path.Join(dir, index.ByKey, x.FirstKey)))
-	}
 }
 
 // tuneForServing sets the Go runtime up for a long life of short requests.

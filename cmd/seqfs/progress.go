@@ -17,7 +17,7 @@ var shownBar atomic.Pointer[progressbar.ProgressBar]
 // A progress shows how far long work has come, if standard error is a terminal. It is safe for concurrent use.
 type progress struct {
 	label string
-	total int64
+	state func() (done, total int64)
 	done  atomic.Int64
 	stop  chan struct{}
 	ended chan struct{}
@@ -25,7 +25,17 @@ type progress struct {
 
 // startProgress starts on work of total bytes. The total is unknown if it is not positive.
 func startProgress(label string, total int64) *progress {
-	p := &progress{label: label, total: total, stop: make(chan struct{}), ended: make(chan struct{})}
+	p := new(progress)
+	return p.start(label, func() (int64, int64) { return p.done.Load(), total })
+}
+
+// watchProgress is for work that keeps its own count, and learns its total as it goes.
+func watchProgress(label string, state func() (done, total int64)) *progress {
+	return new(progress).start(label, state)
+}
+
+func (p *progress) start(label string, state func() (done, total int64)) *progress {
+	p.label, p.state, p.stop, p.ended = label, state, make(chan struct{}), make(chan struct{})
 	go p.draw()
 	return p
 }
@@ -47,8 +57,7 @@ func (p *progress) draw() {
 	if !isTerminal(os.Stderr) {
 		return
 	}
-	bar := p.newBar()
-	bar.StartWithoutRender() // the rate counts from now
+	var bar *progressbar.ProgressBar
 	for tick := time.Tick(progressDelay); ; {
 		select {
 		case <-p.stop:
@@ -57,15 +66,24 @@ func (p *progress) draw() {
 			return
 		case <-tick:
 		}
-		if done := p.done.Load(); done > 0 && (done < p.total || p.total <= 0) {
-			shownBar.Store(bar)
-			_ = bar.Set64(done) // a bar that cannot be drawn is no reason to stop the work
+		done, total := p.state()
+		if done == 0 || done >= total && total > 0 {
+			if bar != nil && shownBar.CompareAndSwap(bar, nil) {
+				_ = bar.Clear()
+			}
+			continue
 		}
+		if bar == nil {
+			bar = p.newBar(total)
+		} else if total > 0 {
+			bar.ChangeMax64(total)
+		}
+		shownBar.Store(bar)
+		_ = bar.Set64(done) // a bar that cannot be drawn is no reason to stop the work
 	}
 }
 
-func (p *progress) newBar() *progressbar.ProgressBar {
-	total := p.total
+func (p *progress) newBar(total int64) *progressbar.ProgressBar {
 	if total <= 0 {
 		total = -1
 	}

@@ -7,9 +7,7 @@ import (
 
 	"github.com/spf13/pflag"
 
-	"seqfs/index/layout"
 	"seqfs/index/source"
-	"seqfs/internal/storage/locate"
 	"seqfs/seqfile"
 )
 
@@ -35,29 +33,6 @@ func (f *sourceFlags) options() source.Options {
 // open returns the source that a SOURCE argument names. It lists nothing.
 func (f *sourceFlags) open(arg string) (*source.Source, error) { return source.Open(arg, f.options()) }
 
-// addSchemaFlags fills in the options from which layout.SpecFor and layout.New give a part's key and value types.
-func addSchemaFlags(flags *pflag.FlagSet, options *layout.Options) {
-	flags.StringVar(&options.KeySchema, "key-schema", "", "decode custom keys as `FIELDS`: name:type,...")
-	flags.StringVar(&options.ValueSchema, "value-schema", "", "decode custom values as `FIELDS`: name:type,...")
-}
-
-// listSource finds the files of a SOURCE argument, and opens none.
-func listSource(arg string, f sourceFlags) (*source.Tree, error) {
-	store, root, err := locate.Store(arg, f.options().Store)
-	if err != nil {
-		return nil, err
-	}
-	return source.ListTree(store, root, source.TreeOptions{Options: f.options(), Salvage: f.Salvage})
-}
-
-func noteSkipped(src *source.Tree) {
-	if n := len(src.Skipped); n == 1 {
-		notef("skipped 1 file: %s (%s)", quote(src.Skipped[0].Path), src.Skipped[0].Reason)
-	} else if n > 1 {
-		notef("skipped %s: empty, unfinished or of another format ('seqfs info' names them)", plural(n, "file"))
-	}
-}
-
 func noteLoss(loss seqfile.Loss) { notef("%v", loss) }
 
 // skipNotes sums up what a scan passes over. A part that may hold records is named at once.
@@ -77,11 +52,19 @@ func (n *skipNotes) add(d source.Dir, skip source.Skip) {
 
 // finish is for the end of a full listing.
 func (n *skipNotes) finish(src *source.Source) {
+	n.sumUp()
+	noteUnusedIncludes(src)
+}
+
+func (n *skipNotes) sumUp() {
 	if n.count == 1 {
 		notef("skipped 1 file: %s", n.first)
 	} else if n.count > 1 {
 		notef("skipped %s: empty, unfinished or of another format ('seqfs info' names them)", plural(n.count, "file"))
 	}
+}
+
+func noteUnusedIncludes(src *source.Source) {
 	for _, pattern := range src.UnusedIncludes() {
 		notef("--include %s matches nothing", quote(pattern))
 	}

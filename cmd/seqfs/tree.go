@@ -2,168 +2,198 @@ package main
 
 import (
 	"bytes"
+	"cmp"
+	"context"
 	"errors"
 	"fmt"
-	"math"
-	"strconv"
-	"strings"
+	"io/fs"
+	"slices"
+	"time"
 
-	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
-	"github.com/spf13/pflag"
 
 	"seqfs/fusefs/view"
 	"seqfs/index"
-	"seqfs/index/layout"
 	"seqfs/index/source"
 )
 
-// treeFlags are the options of every command that shows the tree.
-type treeFlags struct {
-	source sourceFlags
-	index  index.Options
-	view   view.Options
-}
+// A scan that has run for hintDelay, and looks like taking longScan in all, is worth a hint.
+const (
+	hintDelay = 5 * time.Second
+	longScan  = 2 * time.Minute
+)
 
-func addTreeFlags(flags *pflag.FlagSet) *treeFlags {
-	t := &treeFlags{view: view.Options{CacheSize: view.DefaultCacheSize}}
-	l := &t.index.Layout
-	flags.SortFlags = false
-	flags.Func("layout", "show records as lines, files or records (`KIND` is guessed)", func(s string) (err error) {
-		l.Kind, err = layout.ParseKind(strings.ToLower(s))
-		return err
-	})
-	flags.Func("strip-prefix", "drop exactly `P` from stored paths; '' keeps them whole", func(s string) error {
-		l.ExactPrefix, l.StripPrefix = true, s
-		return nil
-	})
-	flags.BoolVar(&l.ValuesOnly, "values-only", false, "leave keys out of lines")
-	addSchemaFlags(flags, l)
-	flags.Func("key-regex", "take keys from lines: the first group of `RE`, or its match", func(s string) error {
-		if l.LineKeys.Regex = s; s == "" {
-			return errors.New("the pattern is empty")
-		}
-		return nil
-	})
-	flags.Func("key-field", "take keys from lines: field `N`, from 1", func(s string) (err error) {
-		if l.LineKeys.Field, err = strconv.Atoi(s); err != nil || l.LineKeys.Field < 1 {
-			return errors.New("fields are numbered from 1")
-		}
-		return nil
-	})
-	flags.Func("delimiter", "split fields at `D`, such as , or '\\001' (default TAB)", func(s string) (err error) {
-		l.LineKeys.Delimiter, err = parseDelimiter(s)
-		return err
-	})
-	flags.BoolVar(&t.view.ListKeys, "list-keys", false, "list the entries of by-key")
-	addSourceFlags(flags, &t.source)
-	flags.Func("cache-size", "keep up to `SIZE` of decoded blocks (default 256MiB)", func(s string) (err error) {
-		t.view.CacheSize, err = parseSize(s)
-		return err
-	})
-	flags.StringVar(&t.index.Path, "index", "", "keep the index in `FILE` instead of the user's cache")
-	return t
-}
-
-func parseDelimiter(s string) (string, error) {
-	if len(s) > 1 && strings.Contains(s, `\`) {
-		var err error
-		if s, err = strconv.Unquote(`"` + s + `"`); err != nil {
-			return "", errors.New(`write escapes as \t, \001 or \x01`)
-		}
-	}
-	if s == "" || strings.Contains(s, "\n") {
-		return "", errors.New("a delimiter cannot be empty or hold a line feed")
-	}
-	return s, nil
-}
-
-func parseSize(s string) (int, error) {
-	size, err := humanize.ParseBytes(s)
-	if err != nil || size == 0 || size > math.MaxInt {
-		return 0, errors.New("give a size such as 512KiB, 64MiB or 2GB")
-	}
-	return int(size), nil
-}
-
-// check finds wrong usage before any storage is touched.
-func (t *treeFlags) check() error {
-	if keys := t.index.Layout.LineKeys; keys.Delimiter != "" && keys.Field == 0 {
-		return errors.New("--delimiter needs --key-field")
-	}
-	return t.index.Layout.Check()
-}
-
-// withView runs use on the view of a SOURCE argument, which it indexes if need be.
-func (t *treeFlags) withView(arg string, use func(*view.View) error) error {
-	return t.withSource(arg, func(src *source.Tree) error { return t.withViewOf(src, use) })
-}
-
-func (t *treeFlags) withSource(arg string, use func(*source.Tree) error) error {
+// open returns the view of a SOURCE argument. It has listed only the top directory.
+func (t *treeFlags) open(arg string) (*view.View, error) {
 	if err := t.check(); err != nil {
-		return err
+		return nil, err
 	}
-	src, err := listSource(arg, t.source)
+	options := t.view
+	options.Lazy, options.Source = true, t.source.options()
+	options.Source.Unfinished = options.Source.Unfinished || t.follow.on
+	options.Source.Notice, options.Index.Notice = t.tell, t.tell
+	src, err := source.Open(arg, options.Source)
+	if err != nil {
+		return nil, err
+	}
+	options.Index.Follow = t.follow.interval(src.IsLocal())
+	return view.New(context.Background(), src, options)
+}
+
+func (t *treeFlags) tell(notice error) {
+	if logger := t.log.Load(); logger != nil {
+		logger.Print(escapeControls(notice.Error(), ""))
+	} else {
+		notef("%v", notice)
+	}
+}
+
+// withView runs use on the view of a SOURCE argument, once all of that is indexed.
+func (t *treeFlags) withView(arg string, use func(*view.View, *index.Summary) error) error {
+	v, err := t.open(arg)
 	if err != nil {
 		return err
 	}
-	defer src.Close()
-	return use(src)
+	summary, err := scan(v, "give a PATH to scan only that")
+	if err == nil {
+		err = use(v, summary)
+	}
+	return cmp.Or(err, v.Close())
 }
 
-func (t *treeFlags) withViewOf(src *source.Tree, use func(*view.View) error) error {
-	progress := startProgress("indexing", src.Size())
-	options := t.index
-	options.Progress = progress.Add
-	x, err := index.Open(src, options)
+// withPaths is like withView, but indexes only what use looks into.
+func (t *treeFlags) withPaths(arg string, use func(*view.View) error) error {
+	v, err := t.open(arg)
+	if err != nil {
+		return err
+	}
+	progress := watchScans(v)
+	err = use(v)
+	progress.Done()
+	// A filter lists a directory that could not be scanned, and goes on.
+	if failure := v.Index.Activity().LastError; failure != nil && (err == nil || errors.Is(err, view.ErrNotFound)) {
+		err = failure
+	}
+	if summary := v.Index.Root().Summary(); summary.Complete && summary.Parts == 0 {
+		err = v.Index.NoPartsError(summary)
+	} else {
+		err = cmp.Or(err, noteFindings(v, summary))
+	}
+	return cmp.Or(err, v.Close())
+}
+
+func watchScans(v *view.View) *progress {
+	return watchProgress("indexing", func() (done, total int64) {
+		activity := v.Index.Activity()
+		if activity.Scans == 0 {
+			return 0, 0
+		}
+		return activity.Scanned, activity.ToScan
+	})
+}
+
+// scan indexes a whole source, and gives some advice if that is going to take long.
+func scan(v *view.View, advice string) (*index.Summary, error) {
+	progress := watchScans(v)
+	hint := time.AfterFunc(hintDelay, func() {
+		a := v.Index.Activity()
+		if total := hintDelay.Seconds() * float64(a.ToScan) / float64(max(a.Scanned, 1)); total > longScan.Seconds() {
+			notef("indexing may take minutes; %s", advice)
+		}
+	})
+	summary, err := v.Scan(context.Background())
+	hint.Stop()
 	progress.Done()
 	if err != nil {
+		return nil, err
+	}
+	return summary, noteFindings(v, summary)
+}
+
+// noteFindings says what the scans so far have passed over, and which selectors have found nothing.
+func noteFindings(v *view.View, summary *index.Summary) error {
+	x := v.Index
+	skipped, _, err := summary.Problems()
+	if err != nil {
 		return err
 	}
-	defer x.Close()
-	v := view.New(x, t.view)
-	defer v.Close()
-
-	noteSkipped(src)
-	for _, loss := range x.Losses {
-		noteLoss(loss)
-	}
-	if x.StoreErr != nil {
-		notef("the index will have to be built again next time: %v", x.StoreErr)
-	}
-	if options.Layout.LineKeys.Enabled() && x.Keys == 0 {
-		notef("no line has a key, so by-key is empty%s", sampleLine(v))
-	}
-	return use(v)
-}
-
-func sampleLine(v *view.View) string {
-	head := make([]byte, 200)
-	for _, file := range v.Walk(view.Root) {
-		if n, _ := v.ReadAt(file, head, 0); n > 0 {
-			line, _, _ := bytes.Cut(head[:n], []byte("\n"))
-			return fmt.Sprintf("; the first line is %q", line)
+	var notes skipNotes
+	for _, skip := range skipped {
+		if skip.Reason != source.UnknownCodec && skip.Reason != source.Vanished { // the index has told of those
+			notes.add(source.Dir{}, skip)
 		}
 	}
-	return ""
+	notes.sumUp()
+	if summary.Complete {
+		noteUnusedIncludes(x.Source)
+	}
+	if summary.Records == 0 {
+		return nil
+	}
+
+	for number, name := range x.Rules.Lookups {
+		count, known := summary.KnownValues(number)
+		switch {
+		case !known || count > 0:
+		case number > 0:
+			notef("no line has a value for %s, so by-%[1]s is empty%s", name, sampleLine(v, summary))
+		case !x.Rules.StoredKeys():
+			notef("no line has a key, so by-key is empty%s", sampleLine(v, summary))
+		}
+	}
+	switch {
+	case summary.Timed == 0 && x.Rules.Options.Time != "":
+		notef("no line has a time, so by-time is empty%s", sampleLine(v, summary))
+	case summary.Timed > 0 && summary.Untimed > 0:
+		notef("by-time and timeline leave out %s with no time", plural(summary.Untimed, "event"))
+	}
+	return nil
 }
 
-// newTreeCommand completes a command whose first argument is a SOURCE, and which prints from its view.
-func newTreeCommand(cmd *cobra.Command, run func(v *view.View, args []string, out stdout) error) *cobra.Command {
+// sampleLine shows what a selector has been up against.
+func sampleLine(v *view.View, summary *index.Summary) (sample string) {
+	ctx, head := context.Background(), make([]byte, 200)
+	first := summary.Snapshots[slices.IndexFunc(summary.Snapshots, func(s *index.Snapshot) bool { return s.Records > 0 })]
+	_ = v.Walk(ctx, v.IDOf(first.Dir), func(_ string, attr view.Attr) error { // with an error there is just no sample
+		n, _ := v.ReadAt(ctx, attr.ID, head, 0)
+		if n == 0 {
+			return nil
+		}
+		line, _, _ := bytes.Cut(head[:n], []byte("\n"))
+		sample = fmt.Sprintf("; the first line is %q", line)
+		return fs.SkipAll
+	})
+	return sample
+}
+
+// A treeRun is a command at work on a view.
+type treeRun struct {
+	context.Context
+	view *view.View
+	out  stdout
+}
+
+// newTreeCommand completes a command whose first argument is a SOURCE. If it is given more arguments than the least,
+// the rest are paths, and only what they lead to is indexed.
+func newTreeCommand(cmd *cobra.Command, least int, run func(r treeRun, args []string) error) *cobra.Command {
 	tree := addTreeFlags(cmd.Flags())
-	cmd.RunE = func(_ *cobra.Command, args []string) error {
-		return tree.withView(args[0], func(v *view.View) error {
-			return printing(func(out stdout) error { return run(v, args[1:], out) })
-		})
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		use := func(v *view.View) error {
+			return printing(func(out stdout) error { return run(treeRun{cmd.Context(), v, out}, args[1:]) })
+		}
+		if len(args) > least {
+			return tree.withPaths(args[0], use)
+		}
+		return tree.withView(args[0], func(v *view.View, _ *index.Summary) error { return use(v) })
 	}
 	return cmd
 }
 
-// resolve finds a PATH argument below a directory of the tree.
-func resolve(v *view.View, dir view.ID, path string) (view.ID, error) {
-	id, found := v.Resolve(dir, path)
-	if !found {
-		return 0, fmt.Errorf("%s: %w", quote(path), errNoMatch)
+// resolve finds a PATH argument.
+func (r treeRun) resolve(path string) (view.Attr, error) {
+	attr, err := r.view.Resolve(r, view.Root, path)
+	if errors.Is(err, view.ErrNotFound) {
+		return attr, fmt.Errorf("%s: %w", quote(path), err)
 	}
-	return id, nil
+	return attr, err
 }

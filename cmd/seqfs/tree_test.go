@@ -313,10 +313,15 @@ func TestIndexBuildsMayRaceOrFindTheDiskFull(t *testing.T) {
 		source, cache))
 	require.Equal(t, "file_001.txt\tlog_548029_data\n", full.Stdout)
 	require.Contains(t, full.Stderr, "built again next time")
-	require.Empty(t, seqtest.ReadTree(t, cache))
+	for name := range seqtest.ReadTree(t, cache) {
+		require.NotContains(t, name, "draft")
+	}
 
 	racing := seqtest.Finish(t, inShell(t,
 		`export XDG_CACHE_HOME=$2; for i in 1 2 3 4; do seqfs get "$1" 5948 & done; wait`, source, cache))
 	require.Equal(t, seqtest.Result{Stdout: strings.Repeat(full.Stdout, 4)}, racing)
-	require.Len(t, seqtest.ReadTree(t, cache), 1)
+	left := seqtest.ReadTree(t, cache)
+	again := seqtest.Finish(t, inShell(t, `XDG_CACHE_HOME=$2 seqfs get "$1" 5948`, source, cache))
+	require.Equal(t, seqtest.Result{Stdout: full.Stdout}, again)
+	require.True(t, maps.Equal(left, seqtest.ReadTree(t, cache)), "the next run could not use what the race left")
 }

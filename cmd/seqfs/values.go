@@ -1,13 +1,10 @@
 package main
 
 import (
-	"fmt"
 	"sync"
 
 	"github.com/spf13/pflag"
 
-	"seqfs/index/layout"
-	"seqfs/seqfile"
 	"seqfs/seqfile/writable"
 )
 
@@ -33,13 +30,4 @@ func noteUnknownClasses(key, value *writable.Type) {
 	}
 	note("key", key)
 	note("value", value)
-}
-
-// layoutOf gives the types of a file's keys and values: the schemas in options, else in its header, else its classes.
-func layoutOf(f *seqfile.File, options layout.Options) (*layout.Layout, error) {
-	l, err := layout.New(layout.SpecFor(&f.Header, options))
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", f.Name, err)
-	}
-	return l, nil
 }

@@ -1,13 +1,15 @@
 package main
 
 import (
+	"context"
+	"errors"
 	"fmt"
-	"io"
 	"os"
 
 	"github.com/spf13/cobra"
 
 	"seqfs/fusefs/view"
+	"seqfs/index"
 	"seqfs/internal/verify"
 	"seqfs/seqfile"
 	"seqfs/seqfile/writable"
@@ -123,30 +125,21 @@ func (j *verifyJob) checkParts(arg string) (verify.Totals, error) {
 		Unchecked: func(path, reason string) { notef("not checked: %s (%s)", quote(path), reason) },
 		Start:     bar.Start,
 		Types: func(f *seqfile.File) (key, value *writable.Type, err error) {
-			l, err := layoutOf(f, j.tree.index.Layout)
-			if err != nil {
-				return nil, nil, err
+			keySpec, valueSpec := j.tree.view.Index.Layout.Values.Specs(f.Header.KeyClass, f.Header.ValueClass, f.Header.Metadata)
+			key, keyErr := keySpec.Type()
+			value, valueErr := valueSpec.Type()
+			if err := errors.Join(keyErr, valueErr); err != nil {
+				return nil, nil, fmt.Errorf("%s: %w", f.Name, err)
 			}
-			return l.KeyType, l.ValueType, nil
+			return key, value, nil
 		},
 	})
 }
 
-func (j *verifyJob) checkManifest(v *view.View) error {
-	progress := startProgress("comparing", v.Index.Size)
+func (j *verifyJob) checkManifest(v *view.View, summary *index.Summary) error {
+	progress := startProgress("comparing", summary.Size)
 	defer progress.Done()
-	files := func(yield func(verify.File, error) bool) {
-		for packedPath, id := range v.Walk(view.Root) {
-			// The two names differ below a packed by-key.
-			file := verify.File{Names: []string{packedPath, v.Path(id)}, Copy: func(w io.Writer) error {
-				defer progress.Add(v.Stat(id).Size)
-				return v.Copy(w, id)
-			}}
-			if !yield(file, nil) {
-				return
-			}
-		}
-	}
+	files := verify.FilesOf(context.Background(), v, progress.Add)
 	counts := map[verify.Verdict]int{}
 	err := j.manifest.Compare(files, func(name string, verdict verify.Verdict) {
 		if counts[verdict]++; verdict != verify.Matches {

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"seqfs/index"
+	"seqfs/index/blob"
 	"seqfs/index/layout"
 	"seqfs/internal/parallel"
 	"seqfs/internal/scratch"
@@ -24,24 +25,49 @@ const (
 // A cache holds decoded pages within a budget of bytes, which also covers the decodes in progress. Readers that miss
 // the same block share one decode. A single page may exceed the budget, but only alone.
 type cache struct {
-	index    *index.Index
 	budget   int
 	ahead    *readAhead
-	overflow *overflow
+	overflow overflow
 
 	mu      sync.Mutex
 	room    sync.Cond // signalled when memory may have become free
-	entries map[index.Block]*entry
-	queued  map[index.Block]bool // for read-ahead, and not started by anyone yet
-	idle    list.List            // of unpinned entries in memory, oldest first
-	spooled list.List            // of unpinned entries on disk, oldest first
+	entries map[pageKey]*entry
+	queued  map[pageKey]bool // for read-ahead, and not started by anyone yet
+	idle    list.List        // of unpinned entries in memory, oldest first
+	spooled list.List        // of unpinned entries on disk, oldest first
 	memory  int
 	disk    int
 	stats   Stats
 }
 
+// A pageKey names a page in every snapshot of its directory.
+type pageKey struct {
+	dir *index.Dir
+	index.Block
+}
+
+// A blockRef is a block of a snapshot.
+type blockRef struct {
+	pageKey
+	snapshot *index.Snapshot
+	number   uint32
+	// interleaved says that readers will come back to it after the cache has dropped it.
+	interleaved bool
+}
+
+// neighbour returns the block at a distance, if there is one and the index can tell.
+func (b blockRef) neighbour(distance int) (_ blockRef, ok bool) {
+	defer blob.Catch(new(error))
+	number := int64(b.number) + int64(distance)
+	if number < 0 || number >= b.snapshot.Blocks {
+		return b, false
+	}
+	b.number, b.Block = uint32(number), b.snapshot.Block(uint32(number))
+	return b, true
+}
+
 type entry struct {
-	block index.Block
+	key   pageKey
 	ready chan struct{} // closed once page or err is set
 	page  layout.Page
 	err   error
@@ -54,25 +80,25 @@ type entry struct {
 	trail        trail
 }
 
-func newCache(x *index.Index, budget int) *cache {
-	c := &cache{index: x, budget: budget, entries: map[index.Block]*entry{}, queued: map[index.Block]bool{}}
-	c.room.L, c.overflow = &c.mu, newOverflow(x, budget)
+func newCache(budget int) *cache {
+	c := &cache{budget: budget, entries: map[pageKey]*entry{}, queued: map[pageKey]bool{}}
+	c.room.L = &c.mu
 	c.ahead = startReadAhead(c)
 	return c
 }
 
 // acquire returns a block's page, pinned until it is released.
-func (c *cache) acquire(block index.Block) (*entry, error) {
+func (c *cache) acquire(block blockRef) (*entry, error) {
 	c.mu.Lock()
-	e, isNew := c.pin(block)
-	for ; e == nil; e, isNew = c.pin(block) {
+	e, isNew := c.pin(block.pageKey)
+	for ; e == nil; e, isNew = c.pin(block.pageKey) {
 		c.room.Wait()
 	}
-	c.follow(e)
+	c.follow(e, block)
 	c.mu.Unlock()
 
 	if isNew {
-		c.load(e)
+		c.load(e, block)
 	}
 	if <-e.ready; e.err != nil {
 		c.release(e)
@@ -82,8 +108,8 @@ func (c *cache) acquire(block index.Block) (*entry, error) {
 }
 
 // pin finds or starts a block's entry. It returns nil if there is no room for a new one.
-func (c *cache) pin(block index.Block) (e *entry, isNew bool) {
-	if e = c.entries[block]; e != nil {
+func (c *cache) pin(key pageKey) (e *entry, isNew bool) {
+	if e = c.entries[key]; e != nil {
 		if e.pins++; e.place != nil {
 			c.queueOf(e).Remove(e.place)
 			e.place = nil
@@ -91,10 +117,10 @@ func (c *cache) pin(block index.Block) (e *entry, isNew bool) {
 		return e, false
 	}
 
-	delete(c.queued, block)
+	delete(c.queued, key)
 
 	// While it decodes, a block is there as stored bytes, as values and as a page.
-	stored, page := c.index.BlockSizes(block)
+	stored, page := int(key.Extent.Size), int(key.PageSize)
 	cost := entryOverhead + min(stored, scratch.HeapLimit) + 2*min(page, scratch.HeapLimit)
 	for c.memory+cost > c.budget && c.idle.Len() > 0 {
 		c.evict(&c.idle)
@@ -105,21 +131,21 @@ func (c *cache) pin(block index.Block) (e *entry, isNew bool) {
 	if page > scratch.HeapLimit {
 		c.trimSpooled()
 	}
-	e = &entry{block: block, ready: make(chan struct{}), memory: cost, pins: 1}
-	c.entries[block] = e
+	e = &entry{key: key, ready: make(chan struct{}), memory: cost, pins: 1}
+	c.entries[key] = e
 	c.memory += cost
 	c.stats.PeakMemory = max(c.stats.PeakMemory, c.memory)
 	return e, true
 }
 
-func (c *cache) load(e *entry) {
-	read := func() (err error) { e.page, err = c.index.ReadPage(e.block); return err }
+func (c *cache) load(e *entry, block blockRef) {
+	read := func() (err error) { e.page, err = block.snapshot.ReadPage(block.number); return err }
 	if e.err = parallel.Guard(read); errors.As(e.err, new(scratch.SpaceError)) {
 		c.evictAll(&c.spooled) // they may be what fills TMPDIR
 		e.err = parallel.Guard(read)
 	}
-	if e.err == nil {
-		c.overflow.offer(e.block, e.page.Bytes)
+	if e.err == nil && block.interleaved {
+		c.overflow.offer(e.key, e.page.Bytes)
 	}
 
 	c.mu.Lock()
@@ -127,7 +153,7 @@ func (c *cache) load(e *entry) {
 	c.stats.Decoded++
 	c.memory -= e.memory
 	if e.err != nil {
-		delete(c.entries, e.block) // the next reader tries again: an outage may be over
+		delete(c.entries, e.key) // the next reader tries again: an outage may be over
 	} else if e.memory, e.disk = e.page.Footprint(); e.disk > 0 {
 		e.memory, c.disk = 0, c.disk+e.disk
 	} else {
@@ -174,7 +200,7 @@ func (c *cache) trimSpooled() {
 // evict drops the oldest entry of a queue.
 func (c *cache) evict(queue *list.List) {
 	e := queue.Remove(queue.Front()).(*entry)
-	delete(c.entries, e.block)
+	delete(c.entries, e.key)
 	c.memory, c.disk = c.memory-e.memory, c.disk-e.disk
 	e.page.Release()
 }
@@ -192,4 +218,20 @@ func (c *cache) close() {
 	c.evictAll(&c.idle)
 	c.evictAll(&c.spooled)
 	c.overflow.close()
+}
+
+// Stats says what a view's cache has done so far.
+type Stats struct {
+	Decoded    int64 // blocks
+	Memory     int   // what the cache charges against its budget
+	PeakMemory int
+}
+
+// Stats returns the cache's counters. The index has the rest.
+func (v *View) Stats() Stats {
+	v.pages.mu.Lock()
+	defer v.pages.mu.Unlock()
+	stats := v.pages.stats
+	stats.Memory = v.pages.memory
+	return stats
 }

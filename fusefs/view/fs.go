@@ -1,7 +1,7 @@
 package view
 
 import (
-	"errors"
+	"context"
 	"io"
 	"io/fs"
 	"path"
@@ -9,8 +9,11 @@ import (
 	"time"
 )
 
-// FS returns the view as an io/fs file system. That interface allows only UTF-8 paths, so a file with another name is
-// listed but cannot be opened.
+// Open makes a view an io/fs file system. That interface allows only UTF-8 paths, so a file with another name is
+// listed but cannot be opened. A file is also an io.ReaderAt and an io.Seeker.
+func (v *View) Open(name string) (fs.File, error) { return v.FS().Open(name) }
+
+// FS returns the view as nothing but an io/fs file system, for code that must not close it.
 func (v *View) FS() fs.FS { return fileSystem{v} }
 
 type fileSystem struct{ view *View }
@@ -19,44 +22,54 @@ func (f fileSystem) Open(name string) (fs.File, error) {
 	if !fs.ValidPath(name) {
 		return nil, &fs.PathError{Op: "open", Path: name, Err: fs.ErrInvalid}
 	}
-	id, found := f.view.Resolve(Root, name)
-	if !found {
-		return nil, &fs.PathError{Op: "open", Path: name, Err: fs.ErrNotExist}
+	attr, err := f.view.Resolve(context.Background(), Root, name)
+	if err != nil {
+		return nil, &fs.PathError{Op: "open", Path: name, Err: err}
 	}
-	h := handle{f.view, name, fileInfo{path.Base(name), f.view.Stat(id)}}
-	if h.info.attr.IsDir {
+	h := &handle{view: f.view, path: name, info: fileInfo{path.Base(name), attr}}
+	if attr.Mode.IsDir() {
 		return &directory{handle: h}, nil
 	}
-	return &file{h, io.NewSectionReader(content{h}, 0, h.info.attr.Size)}, nil
+	return &file{h, io.NewSectionReader(readerAt{h}, 0, attr.Size)}, nil
 }
 
 type handle struct {
-	view *View
-	path string
-	info fileInfo
+	view   *View
+	path   string
+	info   fileInfo
+	closed bool
 }
 
-func (h handle) Stat() (fs.FileInfo, error) { return h.info, nil }
-func (handle) Close() error                 { return nil }
+func (h *handle) Stat() (fs.FileInfo, error) { return h.info, nil }
+
+func (h *handle) Close() error {
+	if h.closed {
+		return &fs.PathError{Op: "close", Path: h.path, Err: fs.ErrClosed}
+	}
+	h.closed = true
+	h.view.Forget(h.info.attr.ID, 1)
+	return nil
+}
 
 type file struct {
-	handle
+	*handle
 	*io.SectionReader
 }
 
-type content struct{ handle }
+type readerAt struct{ *handle }
 
-func (c content) ReadAt(p []byte, offset int64) (int, error) {
-	n, err := c.view.ReadAt(c.info.attr.ID, p, offset)
-	if err != nil && !errors.Is(err, io.EOF) {
-		err = &fs.PathError{Op: "read", Path: c.path, Err: err}
+func (r readerAt) ReadAt(p []byte, offset int64) (int, error) {
+	n, err := r.view.ReadAt(context.Background(), r.info.attr.ID, p, offset)
+	if err != nil && err != io.EOF { //nolint:errorlint // a failure that wraps io.EOF is no end of the file
+		err = &fs.PathError{Op: "read", Path: r.path, Err: err}
 	}
 	return n, err
 }
 
 type directory struct {
-	handle
-	next Position
+	*handle
+	listing *Listing
+	next    Position
 }
 
 func (d *directory) Read([]byte) (int, error) {
@@ -64,13 +77,14 @@ func (d *directory) Read([]byte) (int, error) {
 }
 
 func (d *directory) ReadDir(n int) (entries []fs.DirEntry, err error) {
-	for entry := range d.view.List(d.info.attr.ID, d.next) {
-		entries, d.next = append(entries, fs.FileInfoToDirEntry(fileInfo{entry.Name, d.view.Stat(entry.ID)})), entry.Next
-		if len(entries) == n {
-			break
-		}
+	add := func(e Entry) bool {
+		entries, d.next = append(entries, fs.FileInfoToDirEntry(fileInfo{e.Name, e.Attr})), e.Next
+		return len(entries) != n
 	}
-	if n > 0 && len(entries) == 0 {
+	switch err := d.view.Continue(context.Background(), d.info.attr.ID, &d.listing, d.next, add); {
+	case err != nil:
+		return entries, &fs.PathError{Op: "readdir", Path: d.path, Err: err}
+	case n > 0 && len(entries) == 0:
 		return nil, io.EOF
 	}
 	return entries, nil
@@ -83,7 +97,7 @@ type fileInfo struct {
 
 func (i fileInfo) Name() string       { return i.name }
 func (i fileInfo) Size() int64        { return i.attr.Size }
-func (i fileInfo) Mode() fs.FileMode  { return i.attr.Mode() }
+func (i fileInfo) Mode() fs.FileMode  { return i.attr.Mode }
 func (i fileInfo) ModTime() time.Time { return i.attr.ModTime }
-func (i fileInfo) IsDir() bool        { return i.attr.IsDir }
+func (i fileInfo) IsDir() bool        { return i.attr.Mode.IsDir() }
 func (i fileInfo) Sys() any           { return nil }

@@ -21,57 +21,62 @@ import (
 	"seqfs/internal/storage"
 )
 
-func openView(t *testing.T, path string, options layout.Options, viewOptions view.Options) *view.View {
+func openView(t testing.TB, path string, options view.Options) *view.View {
 	t.Helper()
-	return openViewIn(t, storage.Local, path, options, viewOptions)
+	return openViewIn(t, storage.Local, path, options)
 }
 
-func openViewIn(t *testing.T, store storage.Store, path string, options layout.Options,
-	viewOptions view.Options) *view.View {
+func openViewIn(t testing.TB, store storage.Store, path string, options view.Options) *view.View {
 	t.Helper()
-	src, err := source.ListTree(store, path, source.TreeOptions{})
+	options.Source.Unfinished = options.Index.Follow > 0
+	src, err := source.New(store, path, options.Source)
 	require.NoError(t, err)
-	t.Cleanup(src.Close)
-	x, err := index.Open(src, index.Options{Layout: options, Path: filepath.Join(t.TempDir(), "index")})
+	v, err := view.New(t.Context(), src, options)
 	require.NoError(t, err)
-	t.Cleanup(x.Close)
-	v := view.New(x, viewOptions)
-	t.Cleanup(v.Close)
+	t.Cleanup(func() { require.NoError(t, v.Close()) })
 	return v
 }
 
-// readTree returns the files below dir, by way of listings, look-ups and reads. It insists that no directory is empty.
-func readTree(t *testing.T, v *view.View, dir view.ID) map[string]string {
-	files := map[string]string{}
-	for entry := range v.List(dir, 0) {
-		id, found := v.Lookup(dir, entry.Name)
-		require.True(t, found, entry.Name)
-		require.Equal(t, entry.ID, id)
-		require.Equal(t, dir, v.Parent(id))
-		if id == view.ByKey {
-			continue
-		}
-		if !entry.IsDir {
+func resolve(t testing.TB, v *view.View, path string) view.Attr {
+	t.Helper()
+	attr, err := v.Resolve(t.Context(), view.Root, path)
+	require.NoError(t, err, path)
+	return attr
+}
+
+// readTree returns the files below dir, by way of listings, look-ups and reads.
+func readTree(t testing.TB, v *view.View, dir view.ID) map[string]string {
+	ctx, files := t.Context(), map[string]string{}
+	require.NoError(t, v.List(ctx, dir, func(entry view.Entry) bool {
+		attr, err := v.Lookup(ctx, dir, entry.Name)
+		require.NoError(t, err, entry.Name)
+		require.Equal(t, entry.ID, attr.ID)
+		parent, err := v.Parent(ctx, attr.ID)
+		require.NoError(t, err)
+		require.Equal(t, dir, parent)
+		if !entry.Mode.IsDir() {
 			var content strings.Builder
-			require.NoError(t, v.Copy(&content, id))
-			require.EqualValues(t, content.Len(), v.Stat(id).Size)
+			require.NoError(t, v.Copy(ctx, &content, attr.ID))
+			require.EqualValues(t, content.Len(), attr.Size)
 			require.NotContains(t, files, entry.Name)
 			files[entry.Name] = content.String()
-			continue
+		} else if dir != view.Root || attr.ID.InMainTree() {
+			below := readTree(t, v, attr.ID)
+			require.True(t, len(below) > 0 || dir.InMainTree(), "a filter shows the empty directory %s", entry.Name)
+			for path, content := range below {
+				files[entry.Name+"/"+path] = content
+			}
 		}
-		below := readTree(t, v, id)
-		require.NotEmpty(t, below)
-		for path, content := range below {
-			files[entry.Name+"/"+path] = content
-		}
-	}
+		return true
+	}))
 	return files
 }
 
 // A model is a tree and its by-key, kept as plain maps.
 type model struct {
-	files map[string]string
-	byKey map[string]map[string]string
+	files  map[string]string
+	events map[string][]string // by file: its records, or under the files layout its lines
+	byKey  map[string]map[string]string
 }
 
 func (m *model) addKey(key, path, content string) {
@@ -81,15 +86,15 @@ func (m *model) addKey(key, path, content string) {
 	m.byKey[key][path] += content
 }
 
-// grep replaces the keys with those that find takes from each line.
-func (m *model) grep(find func(line string) []string) {
+// grep replaces the keys with those that find takes from each event.
+func (m *model) grep(find func(event string) []string) {
 	clear(m.byKey)
-	for path, content := range m.files {
-		for line := range strings.Lines(content) {
-			line = strings.TrimSuffix(line, "\n")
-			for _, key := range slices.Compact(slices.Sorted(slices.Values(find(strings.TrimSuffix(line, "\r"))))) {
+	for path, events := range m.events {
+		for _, event := range events {
+			event = strings.TrimSuffix(event, "\n")
+			for _, key := range slices.Compact(slices.Sorted(slices.Values(find(strings.TrimSuffix(event, "\r"))))) {
 				if key != "" {
-					m.addKey(key, path, line+"\n")
+					m.addKey(key, path, event+"\n")
 				}
 			}
 		}
@@ -108,7 +113,7 @@ func randomText(random *rand.Rand, words int) string {
 
 // generate writes a random source, and returns what it should look like.
 func generate(t *testing.T, random *rand.Rand, dir string, options layout.Options) *model {
-	m := &model{map[string]string{}, map[string]map[string]string{}}
+	m := &model{map[string]string{}, map[string][]string{}, map[string]map[string]string{}}
 	keyCount, binary, serial := []int{1, 5, 300}[random.IntN(3)], random.IntN(2) == 0, 0
 	for part := range 1 + random.IntN(4) {
 		partDir := []string{"", "day1/", "day2/"}[part%3*random.IntN(2)]
@@ -138,6 +143,9 @@ func generate(t *testing.T, random *rand.Rand, dir string, options layout.Option
 			m.files[path] += line
 			if options.Kind != layout.Files {
 				value += "\n"
+				m.events[path] = append(m.events[path], line)
+			} else {
+				m.events[path] = slices.Collect(strings.Lines(line))
 			}
 			m.addKey(key, path, value)
 		}
@@ -156,28 +164,30 @@ func TestTheViewAgreesWithAPlainModel(t *testing.T) {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			random, dir := rand.New(rand.NewPCG(seed, 0)), t.TempDir()
 			options := layout.Options{
-				Kind:        []layout.Kind{layout.Lines, layout.Files, layout.Records}[seed%3],
-				ValuesOnly:  random.IntN(4) == 0,
-				ExactPrefix: true,
-				StripPrefix: "/top",
+				Kind:       []layout.Kind{layout.Lines, layout.Files, layout.Records}[seed%3],
+				ValuesOnly: random.IntN(4) == 0,
 			}
 			m := generate(t, random, dir, options)
 			switch seed / 3 % 3 {
 			case 1:
 				pattern := regexp.MustCompile([]string{`id=(\d*)`, `\d+`, `^(text)`, `(\S+) $`, `id=(\w+)`,
 					`=([^ ,]+)`}[random.IntN(6)])
-				options.LineKeys.Regex = pattern.String()
-				m.grep(func(line string) (keys []string) {
-					for _, match := range pattern.FindAllStringSubmatch(line, -1) {
-						keys = append(keys, match[len(match)-1])
+				options.Lookups = []layout.Lookup{{Name: "key", Selectors: []string{"regex:" + pattern.String()}}}
+				m.grep(func(event string) (keys []string) {
+					for line := range strings.SplitSeq(event, "\n") {
+						for _, match := range pattern.FindAllStringSubmatch(strings.TrimSuffix(line, "\r"), -1) {
+							keys = append(keys, match[len(match)-1])
+						}
 					}
 					return keys
 				})
 			case 2:
-				options.LineKeys = layout.LineKeys{Field: 2, Delimiter: ","}
+				options.Lookups, options.Delimiter = []layout.Lookup{{Name: "key", Selectors: []string{"field:2"}}}, ","
 				m.grep(func(line string) []string { return append(strings.Split(line, ","), "")[1:2] })
 			}
-			v := openView(t, dir, options, view.Options{CacheSize: 1 << (10 + random.IntN(14))})
+			v := openView(t, dir, view.Options{
+				Index: index.Options{Layout: options, StripPrefix: new("/top")}, CacheSize: 1 << (10 + random.IntN(14)),
+			})
 			checkAgainst(t, v, m, random)
 		})
 	}
@@ -187,33 +197,36 @@ func checkAgainst(t *testing.T, v *view.View, m *model, random *rand.Rand) {
 	require.Equal(t, m.files, readTree(t, v, view.Root))
 	checkRanges(t, v, view.Root, m.files, random)
 
-	require.EqualValues(t, len(m.byKey), v.Index.Keys)
-	for entry := range v.Index.KeysFrom(1) {
-		want := m.byKey[entry.Text()]
-		dir, found := v.KeyDir(entry.Text())
-		require.True(t, found)
-		require.Equal(t, want, readTree(t, v, dir), "key %q", entry.Text())
+	var keys []string
+	require.NoError(t, v.Index.Root().EachValue(t.Context(), 0, func(name layout.StoredName, _ int64) {
+		keys = append(keys, name.Value())
+	}))
+	require.Len(t, keys, len(m.byKey))
+	for i, key := range keys {
+		want, dir := m.byKey[key], resolve(t, v, "by-key/"+view.EntryOf(key)).ID
+		require.Equal(t, want, readTree(t, v, dir), "key %q", key)
 		checkRanges(t, v, dir, want, random)
-		if entry.Key < 10 {
+		if i < 10 {
 			for path := range m.files {
 				_, has := want[path]
-				_, found := v.Resolve(dir, path)
-				require.Equal(t, has, found)
+				_, err := v.Resolve(t.Context(), dir, path)
+				require.Equal(t, has, err == nil)
 			}
 		}
 	}
-	for _, absent := range []string{"", "!", "k/", "k/0x", "\xff\xff"} {
-		_, found := v.KeyDir(absent)
-		require.False(t, found)
+	for _, absent := range []string{"!", "k/", "k/0x", "\xff\xff"} {
+		_, err := v.Resolve(t.Context(), view.Root, "by-key/"+view.EntryOf(absent))
+		require.ErrorIs(t, err, view.ErrNotFound)
 	}
 }
 
-func checkRanges(t *testing.T, v *view.View, dir view.ID, files map[string]string, random *rand.Rand) {
+func checkRanges(t testing.TB, v *view.View, dir view.ID, files map[string]string, random *rand.Rand) {
 	for path, content := range files {
-		id, _ := v.Resolve(dir, path)
+		file, err := v.Resolve(t.Context(), dir, path)
+		require.NoError(t, err)
 		offset := random.IntN(len(content) + 2)
 		got, want := make([]byte, 1+random.IntN(len(content)+2)), content[min(offset, len(content)):]
-		n, err := v.ReadAt(id, got, int64(offset))
+		n, err := v.ReadAt(t.Context(), file.ID, got, int64(offset))
 		require.Equal(t, want[:min(len(want), len(got))], string(got[:n]))
 		if n < len(got) {
 			require.Equal(t, io.EOF, err)
@@ -221,5 +234,5 @@ func checkRanges(t *testing.T, v *view.View, dir view.ID, files map[string]strin
 			require.NoError(t, err)
 		}
 	}
-	require.ErrorIs(t, func() error { _, err := v.ReadAt(dir, nil, -1); return err }(), fs.ErrInvalid)
+	require.ErrorIs(t, func() error { _, err := v.ReadAt(t.Context(), dir, nil, -1); return err }(), fs.ErrInvalid)
 }

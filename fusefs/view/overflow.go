@@ -1,51 +1,45 @@
 package view
 
 import (
-	"fmt"
 	"os"
 	"slices"
 	"sync"
-	"sync/atomic"
+	"time"
 
 	"golang.org/x/sys/unix"
 
-	"seqfs/index"
+	"seqfs/index/layout"
 	"seqfs/internal/scratch"
 )
 
+// overflowLife is how long an overflow outlasts the last page that was offered to it.
+const overflowLife = 10 * time.Minute
+
 // An overflow keeps decoded pages in a temporary file. It is for archives that exceed the cache and whose files are
-// interleaved, such as many hosts' logs merged by time. There every file touches most blocks, so reading all files
-// would otherwise decode the whole archive once for each.
+// interleaved, such as many hosts' logs merged by time, and for timelines of the opposite. There every file touches
+// most blocks, so reading all files would otherwise decode the whole archive once for each.
 //
-// A page is kept when it is decoded for the second time, so reading one file costs no disk space. Other archives have
-// a nil overflow, which keeps nothing.
+// A page is kept when it is decoded for the second time, so reading one file costs no disk space.
 type overflow struct {
-	ends []atomic.Int64 // by block: where its page ends in the file, or 0
-
-	mu   sync.Mutex
-	seen []bool // by block
-	file *os.File
-	size int64
-}
-
-func newOverflow(x *index.Index, budget int) *overflow {
-	// Where each file's records are neighbours, a span ends only with its file or its block.
-	interleaved := int64(x.Spans(index.AllKeys).Len()) > 2*(x.Files+int64(x.Blocks()))
-	if !interleaved || x.Size < int64(budget)/2 {
-		return nil
-	}
-	return &overflow{ends: make([]atomic.Int64, x.Blocks()), seen: make([]bool, x.Blocks())}
+	mu     sync.RWMutex
+	starts map[pageKey]int64 // in the file; -1 for a page that has been decoded once
+	file   *os.File
+	size   int64
+	expiry *time.Timer
 }
 
 // offer gives up quietly: a page that is not kept can be decoded again.
-func (o *overflow) offer(block index.Block, page []byte) {
-	if o == nil || int(block) >= len(o.seen) || o.has(block) {
-		return
-	}
+func (o *overflow) offer(key pageKey, page []byte) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	if !o.seen[block] {
-		o.seen[block] = true
+	if o.starts == nil {
+		o.starts, o.expiry = map[pageKey]int64{}, time.AfterFunc(overflowLife, o.close)
+	}
+	o.expiry.Reset(overflowLife)
+	if start, seen := o.starts[key]; !seen {
+		o.starts[key] = -1
+		return
+	} else if start >= 0 {
 		return
 	}
 	if o.file == nil {
@@ -59,26 +53,39 @@ func (o *overflow) offer(block index.Block, page []byte) {
 		return // it never takes more than it leaves free
 	}
 	if _, err := o.file.WriteAt(page, o.size); err == nil {
-		o.size = end
-		o.ends[block].Store(end)
+		o.starts[key], o.size = o.size, end
 	}
 }
 
-func (o *overflow) has(block index.Block) bool {
-	return o != nil && int(block) < len(o.ends) && o.ends[block].Load() > 0
+func (o *overflow) has(key pageKey) bool {
+	o.mu.RLock()
+	defer o.mu.RUnlock()
+	start, seen := o.starts[key]
+	return seen && start >= 0
 }
 
-// read returns a span of a page that the overflow has, using buffer.
-func (o *overflow) read(buffer []byte, span index.Span, pageSize int) ([]byte, error) {
-	buffer = slices.Grow(buffer[:0], int(span.Size()))[:span.Size()]
-	if _, err := o.file.ReadAt(buffer, o.ends[span.Block].Load()-int64(pageSize)+int64(span.Start)); err != nil {
-		return nil, fmt.Errorf("temporary space in %s: %v", os.TempDir(), err) //nolint:errorlint // io.EOF must not show
+// read fills buffer with a range of a page, if the overflow has it.
+func (o *overflow) read(buffer *[]byte, key pageKey, r layout.Range) (found bool) {
+	o.mu.RLock()
+	defer o.mu.RUnlock()
+	start, seen := o.starts[key]
+	size := int(r.End - r.Start)
+	if !seen || start < 0 || size > scratch.HeapLimit {
+		return false
 	}
-	return buffer, nil
+	*buffer = slices.Grow((*buffer)[:0], size)[:size]
+	_, err := o.file.ReadAt(*buffer, start+int64(r.Start))
+	return err == nil
 }
 
 func (o *overflow) close() {
-	if o != nil && o.file != nil {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	if o.file != nil {
 		_ = o.file.Close() // its content is no longer wanted
 	}
+	if o.expiry != nil {
+		o.expiry.Stop()
+	}
+	o.starts, o.file, o.size = nil, nil, 0
 }

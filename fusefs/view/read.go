@@ -1,162 +1,252 @@
 package view
 
 import (
+	"context"
+	"errors"
 	"io"
 	"io/fs"
 	"math"
+	"sort"
+	"sync/atomic"
+	"syscall"
 
 	"seqfs/index"
+	"seqfs/index/blob"
 	"seqfs/index/layout"
-	"seqfs/internal/scratch"
+	"seqfs/index/tree"
 )
 
-// spanLookahead is how many spans ahead of a reader the blocks are decoded, when its spans are scattered.
-const spanLookahead = 8
+const (
+	// blockLookahead is how many blocks ahead of a reader are decoded, when its spans are scattered.
+	blockLookahead = 8
+	// spanLookahead is how far beyond a filtered file that goes: whoever reads one of them tends to read them all.
+	spanLookahead = 8
+)
+
+// content is the bytes of one file: a stretch of a list.
+type content struct {
+	list        tree.List
+	start, size int64 // among all the bytes of the list
+	origins     []origin
+
+	filtered    bool
+	withPaths   bool
+	interleaved bool
+	distrusted  *atomic.Bool // of a timeline: one of its snapshots has turned out to be damaged
+}
+
+// An origin is a snapshot whose blocks a list refers to, from firstBlock on.
+type origin struct {
+	snapshot   *index.Snapshot
+	firstBlock uint32
+	top        tree.Node // where a timeline starts
+	path       string    // of the snapshot's directory from there, with a slash
+}
+
+func (c *content) originOf(block uint32) *origin {
+	after := sort.Search(len(c.origins), func(i int) bool { return c.origins[i].firstBlock > block })
+	return &c.origins[after-1]
+}
+
+func (c *content) blockRef(block uint32) blockRef {
+	o := c.originOf(block)
+	number := block - o.firstBlock
+	return blockRef{pageKey{o.snapshot.Dir, o.snapshot.Block(number)}, o.snapshot, number, c.interleaved}
+}
+
+// withContent calls use with the content of a file. If that meets a damaged index, it is called again with a new one.
+func (v *View) withContent(ctx context.Context, file ID, use func(*content) error) (err error) {
+	sc, _, err := v.locate(file)
+	if err != nil {
+		return err
+	}
+	if sc.isTimeline() {
+		return v.withTimeline(ctx, sc, use)
+	}
+	return v.at(ctx, file, func(s *site) (err error) {
+		if s.Tree.IsDir(s.node) {
+			return syscall.EISDIR
+		}
+		c := content{origins: s.origins, filtered: sc != nil}
+		if c.list, err = v.listOf(s); err != nil {
+			return err
+		}
+		if info := s.Tree.Info(s.node); sc == nil {
+			c.start, c.size = info.Start, info.Size
+		} else {
+			c.start, c.size = extentOf(c.list, s.node)
+		}
+		// Where each file's records are neighbours, a span ends only with its file or its block.
+		c.interleaved = s.Size >= int64(v.pages.budget)/2 && s.Tree.List().Len() > 2*(s.Files+s.Blocks)
+		return use(&c)
+	})
+}
+
+func (v *View) withTimeline(ctx context.Context, sc *scope, use func(*content) error) error {
+	for attempt := 1; ; attempt++ {
+		m, err := v.timelineOf(ctx, sc)
+		if err != nil {
+			return err
+		}
+		err = func() (err error) { defer blob.Catch(&err); return use(&m.content) }()
+		if !errors.Is(err, index.ErrInvalid) || attempt == index.MaxAttempts {
+			return err
+		}
+		m.distrusted.Store(true)
+		for _, o := range m.origins {
+			_ = o.snapshot.Ask((*index.Snapshot).VerifyManifest) // to find the one at fault
+		}
+	}
+}
 
 // ReadAt reads from a file as io.ReaderAt does. It gives all the bytes that the file has in the range, or none and an
 // error.
-func (v *View) ReadAt(file ID, p []byte, offset int64) (int, error) {
+func (v *View) ReadAt(ctx context.Context, file ID, p []byte, offset int64) (n int, err error) {
 	if offset < 0 {
 		return 0, fs.ErrInvalid
 	}
-	list := v.Index.Spans(file.key())
-	start, size := extentOf(list, file.node())
-	if offset >= size {
-		return 0, io.EOF
-	}
-	start, size = start+offset, min(size-offset, int64(len(p)))
-	n := 0
-	wanted := selection{file.key(), list.SeekByte(start), file.node() + 1, start, start + size}
-	err := v.eachSpan(wanted, func(_ index.Node, content []byte) error {
-		n += copy(p[n:size], content)
-		return nil
+	atEnd := false
+	err = v.withContent(ctx, file, func(c *content) error {
+		n, atEnd = 0, offset >= c.size
+		return v.eachPiece(c, offset, int64(len(p)), func(piece []byte, _ bool) error {
+			n += copy(p[n:], piece)
+			return nil
+		})
 	})
 	switch {
 	case err != nil:
 		return 0, err
-	case int64(n) < size:
-		return 0, index.ErrInvalid
-	case n < len(p):
+	case n < len(p) || atEnd:
 		return n, io.EOF
 	}
 	return n, nil
 }
 
-// Each passes on the bytes of every file at or below id, in order and uncopied. Below by-key it makes one call for each
-// record or line. The bytes are valid during the call, which must not read from the view.
-func (v *View) Each(id ID, visit func(file ID, content []byte) error) error {
-	if id == ByKey {
-		return nil
-	}
-	first := v.Index.Spans(id.key()).SeekNode(id.node())
-	wanted := selection{id.key(), first, v.Index.End(id.node()), 0, math.MaxInt64}
-	return v.eachSpan(wanted, func(file index.Node, content []byte) error { return visit(idOf(id.key(), file), content) })
+// Each passes on the bytes of a file, in order and uncopied. In a filter, each record or line starts a piece, and
+// visit is told so. A piece is valid during the call, which must not read from the view.
+func (v *View) Each(ctx context.Context, file ID, visit func(piece []byte, startsLine bool) error) error {
+	done := int64(0)
+	return v.withContent(ctx, file, func(c *content) error {
+		return v.eachPiece(c, done, math.MaxInt64, func(piece []byte, startsLine bool) error {
+			done += int64(len(piece))
+			return visit(piece, startsLine)
+		})
+	})
 }
 
 // Copy writes the bytes of a file to w.
-func (v *View) Copy(w io.Writer, file ID) error {
-	return v.Each(file, func(_ ID, content []byte) error {
-		_, err := w.Write(content)
+func (v *View) Copy(ctx context.Context, w io.Writer, file ID) error {
+	return v.Each(ctx, file, func(piece []byte, _ bool) error {
+		_, err := w.Write(piece)
 		return err
 	})
 }
 
-// KeyDir finds by-key/K for a key that is not encoded.
-func (v *View) KeyDir(key string) (ID, bool) {
-	name, _ := layout.AppendKeyName(nil, []byte(key))
-	return v.Lookup(ByKey, string(name))
-}
-
-// A selection is a stretch of a key's list of spans.
-type selection struct {
-	key        index.Key
-	first      index.Cursor
-	endNode    index.Node
-	start, end int64 // among all the bytes of the list
-}
-
-func (s *selection) has(c *index.Cursor) bool {
-	return c.Valid() && c.Node < s.endNode && c.Before < s.end
-}
-
-// expects reports whether a span is worth decoding ahead. Whoever reads one file of a key tends to read them all.
-func (s *selection) expects(c *index.Cursor) bool {
-	return s.has(c) || c.Valid() && s.key != index.AllKeys
-}
-
-// clip returns the selected part of a span.
-func (s *selection) clip(c *index.Cursor) index.Span {
-	span := c.Span
-	span.Start += uint32(min(max(s.start-c.Before, 0), c.Size()))
-	span.End = c.Start + uint32(min(s.end-c.Before, c.Size()))
-	return span
-}
-
-// eachSpan visits the selected bytes, a span at a time.
-func (v *View) eachSpan(s selection, visit func(file index.Node, content []byte) error) error {
-	r := spanReader{cache: v.cache}
+// eachPiece visits up to size bytes of a file from offset on.
+func (v *View) eachPiece(c *content, offset, size int64, visit func(piece []byte, startsSpan bool) error) error {
+	if offset >= c.size {
+		return nil
+	}
+	at := c.start + offset
+	end := at + min(size, c.size-offset)
+	r := spanReader{content: c, cache: v.pages}
 	defer r.release()
-	scout, lead := s.first, 0
-	for c := s.first; s.has(&c); c.Next() {
-		for lead--; lead < spanLookahead && s.expects(&scout); lead++ {
-			last := scout.Block
-			if scout.Next(); scout.Block != last && s.expects(&scout) {
-				v.cache.prefetch(scout.Block)
-			}
-		}
-		content, err := r.read(s.clip(&c))
-		if err != nil {
+	cursor := c.list.SeekByte(at)
+	ahead := scout{Cursor: cursor, end: end}
+	for ; at < end; cursor.Next() {
+		blob.Check(cursor.Valid() && cursor.Before <= at)
+		ahead.run(&r, &cursor)
+		if err := r.visit(&cursor.Span, at-cursor.Before, end-cursor.Before, visit); err != nil {
 			return err
 		}
-		if err := visit(c.Node, content); err != nil {
-			return err
-		}
+		at = cursor.Before + cursor.Size()
 	}
 	return nil
 }
 
+// A scout goes ahead of a reader, and has the blocks decoded that it meets.
+type scout struct {
+	tree.Cursor
+	end    int64
+	beyond int                   // spans past the end
+	met    [64]uint32            // blocks, plus one, each at its number modulo the length
+	starts [blockLookahead]int64 // where the last few of them are first needed
+	count  int
+}
+
+func (s *scout) run(r *spanReader, reader *tree.Cursor) {
+	for ; s.Valid() && s.starts[s.count%blockLookahead] <= reader.Before; s.Next() {
+		if s.Before >= s.end {
+			if !r.filtered || s.beyond == spanLookahead {
+				return
+			}
+			s.beyond++
+		}
+		if met := &s.met[s.Block%uint32(len(s.met))]; *met != s.Block+1 && s.Size() > 0 {
+			*met, s.starts[s.count%blockLookahead] = s.Block+1, s.Before
+			s.count++
+			if s.Before > reader.Before {
+				r.cache.prefetch(r.blockRef(s.Block))
+			}
+		}
+	}
+}
+
 // A spanReader holds one page at a time, so readers that wait for room in the cache cannot wait for each other.
 type spanReader struct {
-	cache  *cache
-	held   *entry
-	buffer []byte
+	*content
+	cache     *cache
+	held      *entry
+	heldBlock uint32
+	buffer    []byte
+}
+
+var lineFeed = []byte{'\n'}
+
+// visit passes on the bytes of a span from one offset in it up to another.
+func (r *spanReader) visit(span *tree.Span, from, to int64, visit func([]byte, bool) error) error {
+	prefixSize, size := span.Extra.PrefixSize(), int64(span.End-span.Start)
+	if from < prefixSize {
+		prefix := r.originOf(span.Block).prefixOf(span.Node)
+		blob.Check(int64(len(prefix)) == prefixSize)
+		if err := visit([]byte(prefix[from:min(to, prefixSize)]), from == 0); err != nil {
+			return err
+		}
+	}
+	if start, end := max(from-prefixSize, 0), min(to-prefixSize, size); start < end {
+		piece, err := r.read(span.Block, layout.Range{Start: span.Start + uint32(start), End: span.Start + uint32(end)})
+		if err == nil {
+			err = visit(piece, from == 0 && prefixSize == 0)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	if span.Extra&tree.LineFeed != 0 && to > prefixSize+size {
+		return visit(lineFeed, false)
+	}
+	return nil
 }
 
 // read returns bytes that are valid until the next call.
-func (r *spanReader) read(span index.Span) (_ []byte, err error) {
-	_, pageSize := r.cache.index.BlockSizes(span.Block)
-	switch {
-	case span.Size() == 0:
-		return nil, nil
-	case span.Start > span.End || int(span.End) > pageSize:
-		return nil, index.ErrInvalid
-	case r.held != nil && r.held.block == span.Block:
-	case span.Size() <= scratch.HeapLimit && r.cache.overflow.has(span.Block):
-		r.buffer, err = r.cache.overflow.read(r.buffer, span, pageSize)
-		return r.buffer, err
-	default:
+func (r *spanReader) read(block uint32, wanted layout.Range) (_ []byte, err error) {
+	if r.held == nil || r.heldBlock != block {
+		ref := r.blockRef(block)
+		blob.Check(wanted.End <= ref.PageSize)
+		if r.interleaved && r.cache.overflow.read(&r.buffer, ref.pageKey, wanted) {
+			return r.buffer, nil
+		}
 		r.release()
-		if r.held, err = r.cache.acquire(span.Block); err != nil {
+		if r.held, err = r.cache.acquire(ref); err != nil {
 			return nil, err
 		}
+		r.heldBlock = block
 	}
-	return r.held.page.Bytes[span.Start:span.End], nil
+	blob.Check(int(wanted.End) <= len(r.held.page.Bytes))
+	return r.held.page.Bytes[wanted.Start:wanted.End], nil
 }
 
 func (r *spanReader) release() {
 	r.cache.release(r.held)
 	r.held = nil
-}
-
-// Stats says what a view has done so far.
-type Stats struct {
-	Decoded    int64 // blocks
-	PeakMemory int   // the most that the cache has charged against its budget
-}
-
-// Stats returns the view's counters.
-func (v *View) Stats() Stats {
-	v.cache.mu.Lock()
-	defer v.cache.mu.Unlock()
-	return v.cache.stats
 }

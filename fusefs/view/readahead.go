@@ -6,7 +6,6 @@ import (
 
 	"golang.org/x/sync/semaphore"
 
-	"seqfs/index"
 	"seqfs/internal/parallel"
 )
 
@@ -23,31 +22,32 @@ const (
 // A trail is what the cache remembers of the readers that came through a block. A reader that goes from block to block
 // hands it on, so any number of them are followed without a table of open files.
 type trail struct {
-	length    int         // blocks read in a row, up to this one; 0 if it was only prefetched
-	requested index.Block // the last block that was prefetched for this reader
+	length int // blocks read in a row, up to this one; 0 if it was only prefetched
+	ahead  int // how many blocks after this one have been prefetched for this reader
 }
 
 // follow notes that a reader came to e, and if it came from the block before, prefetches further the longer its trail
 // is. The caller holds c.mu.
-func (c *cache) follow(e *entry) {
+func (c *cache) follow(e *entry, block blockRef) {
 	if e.trail.length > 0 {
 		return
 	}
-	if previous := c.entries[e.block-1]; previous != nil {
-		e.trail = previous.trail
+	if before, ok := block.neighbour(-1); ok && c.entries[before.pageKey] != nil {
+		e.trail = c.entries[before.pageKey].trail
 	}
-	e.trail.length++
+	e.trail = trail{e.trail.length + 1, max(e.trail.ahead-1, 0)}
 
 	// Two blocks in a row may be one small file that straddles them.
 	count, room := min(2*(e.trail.length-2), maxAheadBlocks), c.aheadBudget()
-	for block := e.block + 1; count > 0 && block < c.index.Blocks(); block, count = block+1, count-1 {
-		_, page := c.index.BlockSizes(block)
-		if room -= page; room < 0 {
+	for distance := 1; distance <= count; distance++ {
+		next, ok := block.neighbour(distance)
+		room -= int(next.PageSize)
+		if !ok || room < 0 {
 			break
 		}
-		if block > e.trail.requested {
-			c.request(block)
-			e.trail.requested = block
+		if distance > e.trail.ahead {
+			c.request(next)
+			e.trail.ahead = distance
 		}
 	}
 }
@@ -56,19 +56,19 @@ func (c *cache) follow(e *entry) {
 func (c *cache) aheadBudget() int { return min(maxAheadBytes, c.budget/8) }
 
 // prefetch has a block decoded in the background, if that is cheap.
-func (c *cache) prefetch(block index.Block) {
-	if _, page := c.index.BlockSizes(block); page <= min(maxAheadBytes, c.budget/(4*spanLookahead)) {
+func (c *cache) prefetch(block blockRef) {
+	if int(block.PageSize) <= min(maxAheadBytes, c.budget/(4*blockLookahead)) {
 		c.mu.Lock()
 		defer c.mu.Unlock()
 		c.request(block)
 	}
 }
 
-func (c *cache) request(block index.Block) {
-	if c.entries[block] == nil && !c.queued[block] && !c.overflow.has(block) {
+func (c *cache) request(block blockRef) {
+	if c.entries[block.pageKey] == nil && !c.queued[block.pageKey] && !(block.interleaved && c.overflow.has(block.pageKey)) {
 		select {
 		case c.ahead.queue <- block:
-			c.queued[block] = true
+			c.queued[block.pageKey] = true
 		default: // the cores are busy anyway
 		}
 	}
@@ -76,25 +76,24 @@ func (c *cache) request(block index.Block) {
 
 // readAhead decodes requested blocks in the background, in order.
 type readAhead struct {
-	queue   chan index.Block
+	queue   chan blockRef
 	cancel  context.CancelFunc
 	running sync.WaitGroup
 }
 
 func startReadAhead(c *cache) *readAhead {
 	ctx, cancel := context.WithCancel(context.Background())
-	r := &readAhead{queue: make(chan index.Block, 2*maxAheadBlocks), cancel: cancel}
+	r := &readAhead{queue: make(chan blockRef, 2*maxAheadBlocks), cancel: cancel}
 	cores := semaphore.NewWeighted(int64(parallel.Cores()) * weightPerCore)
 	r.running.Go(func() {
 		for {
-			var block index.Block
+			var block blockRef
 			select {
 			case block = <-r.queue:
 			case <-ctx.Done():
 				return
 			}
-			_, page := c.index.BlockSizes(block)
-			weight := int64(min(max(page, minWeight), weightPerCore))
+			weight := int64(min(max(block.PageSize, minWeight), weightPerCore))
 			if cores.Acquire(ctx, weight) != nil {
 				return
 			}
@@ -107,15 +106,16 @@ func startReadAhead(c *cache) *readAhead {
 	return r
 }
 
-func (c *cache) loadAhead(block index.Block) {
+func (c *cache) loadAhead(block blockRef) {
 	var e *entry
 	c.mu.Lock()
-	if c.queued[block] { // else its reader got there first, and may be long past it
-		e, _ = c.pin(block)
+	if c.queued[block.pageKey] { // else its reader got there first, and may be long past it
+		delete(c.queued, block.pageKey)
+		e, _ = c.pin(block.pageKey)
 	}
 	c.mu.Unlock()
 	if e != nil {
-		c.load(e)
+		c.load(e, block)
 		c.release(e)
 	}
 }

@@ -1,45 +1,56 @@
-// Package view shows an index as a tree of files, by-key included. It knows nothing of FUSE: the mount, the commands
-// and [View.FS] all read through it.
+// Package view shows a source as one tree of files, with its filters and timelines. It knows nothing of FUSE: the
+// mount, the commands and Go programs all read through it. [Open] is the way in, and a [View] is an [io/fs.FS].
 //
-// A view keeps nothing per file. An [ID] is computed from the index:
+// Besides that it has calls by [ID], as a kernel needs them:
 //
-//	bits 63-32  the key, or 0 in the main tree
-//	bits 31-0   the node plus one
+//	bits 63-34  the scope: 0 in the main tree, else a filter or a timeline that was looked up
+//	bits 33-0   the serial of a file or directory, which is the same in every scope
 //
-// So by-key/K is the root seen through key K, and the same source always gives the same IDs.
+// A directory gets a range of serials when it is first looked into, so nothing is kept for each file unless the
+// directory changes. An ID is never given other bytes: its file can only grow at its end, or be gone.
 package view
 
 import (
+	"cmp"
+	"context"
+	"errors"
 	"io/fs"
-	"iter"
-	"math"
-	"slices"
-	"strings"
+	"sync/atomic"
 	"time"
 
 	"seqfs/index"
+	"seqfs/index/source"
+	"seqfs/index/tree"
 )
 
-// An ID names a file or directory.
+// An ID names a file or directory for the life of a view.
 type ID uint64
 
-// The IDs that every view has.
-const (
-	Root  ID = 1
-	ByKey ID = math.MaxUint32
-)
+// Root is the top directory.
+const Root ID = 1
 
-func idOf(key index.Key, node index.Node) ID { return ID(key)<<32 | ID(node+1) }
+const serialBits = 34
 
-func (id ID) key() index.Key { return index.Key(id >> 32) }
+type serial uint64
 
-func (id ID) node() index.Node { return index.Node(id) - 1 }
+func (id ID) serial() serial { return serial(id & (1<<serialBits - 1)) }
+
+// InMainTree reports whether id is outside every filter. The files of a directory tend to have consecutive IDs there.
+func (id ID) InMainTree() bool { return id>>serialBits == 0 }
+
+// ErrStale means that what an ID named is gone, or has changed other than by growing.
+var ErrStale = errors.New("the file has been deleted or replaced")
 
 // DefaultCacheSize is the budget of a view whose Options name none.
 const DefaultCacheSize = 256 << 20
 
 // Options adjusts a view. The zero value is the default.
 type Options struct {
+	Source source.Options
+	Index  index.Options
+
+	// Lazy scans a directory when something first looks into it. Else Open scans them all.
+	Lazy      bool
 	CacheSize int  // bytes of decoded blocks, those being decoded included
 	ListKeys  bool // list the entries of by-key
 }
@@ -48,228 +59,201 @@ type Options struct {
 type View struct {
 	Index *index.Index
 
-	listKeys  bool
-	listByKey bool
-	cache     *cache
+	listKeys bool
+	places   places
+	scopes   scopes
+	lists    listCache
+	pages    *cache
+	sorting  chan struct{} // holds a token while a timeline is made, which takes much memory
+	traits   atomic.Pointer[index.Traits]
 }
 
-// New returns the view of an index, which must stay open until the view is closed.
-func New(x *index.Index, options Options) *View {
-	if options.CacheSize == 0 {
-		options.CacheSize = DefaultCacheSize
+// Open returns the view of a local path or of a URL. The context bounds only this call.
+func Open(ctx context.Context, url string, options Options) (*View, error) {
+	options.Source.Unfinished = options.Source.Unfinished || options.Source.Salvage || options.Index.Follow > 0
+	src, err := source.Open(url, options.Source)
+	if err != nil {
+		return nil, err
 	}
-	return &View{
-		Index:     x,
-		listKeys:  options.ListKeys,
-		listByKey: options.ListKeys || !x.KeysArePaths(),
-		cache:     newCache(x, options.CacheSize),
+	return New(ctx, src, options)
+}
+
+// New is like Open for a source that is already open, which the view takes over.
+func New(ctx context.Context, src *source.Source, options Options) (*View, error) {
+	x, err := index.Open(src, options.Index)
+	if err != nil {
+		src.Close()
+		return nil, err
+	}
+	v := &View{Index: x, listKeys: options.ListKeys, sorting: make(chan struct{}, 1)}
+	v.pages = newCache(cmp.Or(options.CacheSize, DefaultCacheSize))
+	v.places.of(x.Root())
+	if options.Lazy {
+		_, err = x.Root().Children(ctx)
+	} else {
+		_, err = v.Scan(ctx)
+	}
+	if err != nil {
+		return nil, errors.Join(err, v.Close())
+	}
+	return v, nil
+}
+
+// Scan brings every directory up to date. Unless the view follows its source, it is an error to find no part.
+func (v *View) Scan(ctx context.Context) (*index.Summary, error) {
+	summary, err := v.Index.Root().Scan(ctx)
+	switch {
+	case err != nil:
+		return nil, err
+	case summary.Parts == 0 && !v.Index.Follows():
+		return nil, v.Index.NoPartsError(summary)
+	}
+	return summary, v.Index.Save()
+}
+
+// ScanAhead scans the source's directories at and below id side by side, for a caller that will visit them one by one.
+// What fails here fails again in its place.
+func (v *View) ScanAhead(ctx context.Context, id ID) {
+	if sc, p, err := v.locate(id); err == nil && sc == nil && p.serial == id.serial() {
+		_, _ = index.Gather(ctx, p.dir, false, func(d *index.Dir) (*index.Snapshot, error) { return d.Current(ctx) })
 	}
 }
 
-// Close stops reading ahead and frees the cache. No read may be in progress.
-func (v *View) Close() { v.cache.close() }
+// IDOf returns the ID of one of the source's directories.
+func (v *View) IDOf(dir *index.Dir) ID { return ID(v.places.of(dir).serial) }
+
+// Close frees all that the view holds. No call may be in progress.
+func (v *View) Close() error {
+	v.pages.close()
+	defer v.Index.Source.Close()
+	return v.Index.Close()
+}
 
 // Attr describes a file or directory.
 type Attr struct {
 	ID      ID
-	IsDir   bool
+	Mode    fs.FileMode
 	Size    int64
 	ModTime time.Time
+	// Withheld is the permissions that any of the parts lacks which a file is made from.
+	Withheld fs.FileMode
+	// Expires is when this may no longer be so. It is zero in a view that does not follow its source.
+	Expires time.Time
 }
 
-// Mode returns the type and permissions.
-func (a Attr) Mode() fs.FileMode {
-	if a.IsDir {
-		return fs.ModeDir | 0o555
-	}
-	return 0o444
+const (
+	dirMode  = fs.ModeDir | 0o555
+	fileMode = 0o444
+)
+
+// A site is what an ID stands for in a snapshot.
+type site struct {
+	scope *scope
+	*numbering
+	node    tree.Node
+	expires time.Time
 }
 
-// InMainTree reports whether id is that of a file or directory outside by-key. Those have consecutive IDs, in storage
-// order.
-func (v *View) InMainTree(id ID) bool { return id >= Root && id <= ID(v.Index.Nodes()) }
+func (s *site) id(n tree.Node) ID { return s.scope.id(s.serialOf(n)) }
 
-// Stat describes an ID that the view gave out.
-func (v *View) Stat(id ID) Attr {
-	if id == ByKey {
-		return Attr{ID: id, IsDir: true, ModTime: v.Index.ModTime(index.Root)}
+// at calls question with the site of an ID. If that meets a damaged index, it is called again with a new one.
+func (v *View) at(ctx context.Context, id ID, question func(*site) error) error {
+	sc, p, err := v.locate(id)
+	if err != nil {
+		return err
 	}
-	attr := Attr{ID: id, IsDir: v.Index.IsDir(id.node()), ModTime: v.Index.ModTime(id.node())}
-	if !attr.IsDir {
-		_, attr.Size = extentOf(v.Index.Spans(id.key()), id.node())
+	if _, err := p.dir.Children(ctx); err != nil { // so that expires is that of a fresh listing
+		return err
+	}
+	expires := v.expiry(sc, p.dir)
+	return p.dir.Ask(ctx, func(snapshot *index.Snapshot) error {
+		n := p.current(snapshot)
+		node, found := n.nodeOf(id.serial())
+		if !found {
+			return ErrStale
+		}
+		return question(&site{sc, n, node, expires})
+	})
+}
+
+func (v *View) locate(id ID) (*scope, *place, error) {
+	sc, known := v.scopes.find(id)
+	p := v.places.find(id.serial())
+	if !known || p == nil || p.dir.Gone() {
+		return nil, nil, ErrStale
+	}
+	return sc, p, nil
+}
+
+// expiry says how long an answer holds that rests on a directory's listing. What a filter shows rests on many.
+func (v *View) expiry(sc *scope, dir *index.Dir) time.Time {
+	if sc != nil && v.Index.Follows() {
+		return time.Now()
+	}
+	return dir.Expires()
+}
+
+// Stat describes an ID that the view gave out. For one of the source's directories it scans nothing.
+func (v *View) Stat(ctx context.Context, id ID) (attr Attr, err error) {
+	sc, p, err := v.locate(id)
+	switch {
+	case err != nil:
+		return Attr{}, err
+	case sc.isTimeline():
+		return v.statTimeline(ctx, sc)
+	case id.serial() == p.serial:
+		return v.dirAttr(sc, p), nil
+	}
+	err = v.at(ctx, id, func(s *site) error {
+		list, err := v.listOf(s)
+		if err == nil {
+			attr = s.attr(list, s.node)
+		}
+		return err
+	})
+	return attr, err
+}
+
+func (v *View) dirAttr(sc *scope, p *place) Attr {
+	modTime := cmp.Or(p.dir.ModTime(), time.Unix(0, 0)) // S3 has none
+	return Attr{ID: sc.id(p.serial), Mode: dirMode, ModTime: modTime, Expires: v.expiry(sc, cmp.Or(p.dir.Parent, p.dir))}
+}
+
+// attr describes a node other than the root, given the list of the site's scope.
+func (s *site) attr(list tree.List, n tree.Node) Attr {
+	info := s.Tree.Info(n)
+	attr := Attr{
+		ID: s.id(n), Mode: info.Mode, Size: info.Size, ModTime: time.Unix(0, info.ModTime), Withheld: info.Withheld,
+		Expires: s.expires,
+	}
+	if s.scope != nil && !info.Mode.IsDir() {
+		_, attr.Size = extentOf(list, n)
 	}
 	return attr
 }
 
 // extentOf returns where a file lies among all the bytes of a list.
-func extentOf(list index.List, file index.Node) (start, size int64) {
-	c := list.SeekNode(file)
-	start = c.Before
-	if c.Valid() && c.Node == file {
-		if c.Next(); c.Valid() && c.Node == file { // most files have one span, and need no second search
-			c = list.SeekNode(file + 1)
-		}
-	}
-	return start, c.Before - start
+func extentOf(list tree.List, file tree.Node) (start, size int64) {
+	start = list.SeekNode(file).Before
+	return start, list.SeekNode(file+1).Before - start
 }
 
 // Parent returns the directory that holds id. The root is its own parent.
-func (v *View) Parent(id ID) ID {
+func (v *View) Parent(ctx context.Context, id ID) (parent ID, err error) {
+	sc, p, err := v.locate(id)
 	switch {
-	case id == ByKey:
-		return Root
-	case id != Root && id.node() == index.Root:
-		return ByKey
+	case err != nil:
+		return 0, err
+	case sc != nil && sc.anchor == id.serial():
+		return sc.parent.id(sc.anchor), nil
+	case id == Root:
+		return Root, nil
+	case id.serial() == p.serial:
+		return sc.id(v.places.of(p.dir.Parent).serial), nil
 	}
-	return idOf(id.key(), v.Index.Parent(id.node()))
-}
-
-// Lookup finds a name in a directory.
-func (v *View) Lookup(dir ID, name string) (ID, bool) {
-	if dir == Root && name == index.ByKey {
-		return ByKey, true
-	}
-	if dir == ByKey {
-		key, found := v.Index.FindKey([]byte(name))
-		return idOf(key, index.Root), found
-	}
-	node, found := v.Index.Lookup(dir.node(), []byte(name))
-	if found && dir.key() != index.AllKeys {
-		first := v.Index.Spans(dir.key()).SeekNode(node)
-		found = first.Valid() && first.Node < v.Index.End(node)
-	}
-	return idOf(dir.key(), node), found
-}
-
-// Resolve finds a slash-separated path below a directory.
-func (v *View) Resolve(dir ID, path string) (id ID, found bool) {
-	id = dir
-	for name := range strings.SplitSeq(path, "/") {
-		if name == "" || name == "." {
-			continue
-		}
-		if id, found = v.Lookup(id, name); !found {
-			return 0, false
-		}
-	}
-	return id, true
-}
-
-// A Position is a place in a directory's listing. The start is 0.
-type Position uint64
-
-// An Entry is one name in a directory.
-type Entry struct {
-	ID    ID
-	Name  string
-	IsDir bool
-	Next  Position // where to resume after this entry
-}
-
-// List yields a directory's entries from a position on, in storage order.
-func (v *View) List(dir ID, from Position) iter.Seq[Entry] {
-	return func(yield func(Entry) bool) {
-		if from > math.MaxUint32 {
-			return
-		}
-		if dir == ByKey {
-			v.listKeyEntries(from, yield)
-			return
-		}
-		// A position is the first node that is still to be listed.
-		end := v.Index.End(dir.node())
-		next := max(index.Node(from), dir.node()+1)
-		for child := v.childAt(dir, next); child < end; child = v.childAt(dir, next) {
-			next = max(next+1, v.Index.End(child))
-			if !yield(Entry{idOf(dir.key(), child), string(v.Index.Name(child)), v.Index.IsDir(child), Position(next)}) {
-				return
-			}
-		}
-		if dir == Root && v.listByKey && next <= end {
-			yield(Entry{ByKey, index.ByKey, true, Position(end) + 1})
-		}
-	}
-}
-
-// childAt returns the child of dir that holds the first of dir's nodes from node on, or else the end of dir.
-func (v *View) childAt(dir ID, node index.Node) index.Node {
-	end := v.Index.End(dir.node())
-	if dir.key() != index.AllKeys {
-		first := v.Index.Spans(dir.key()).SeekNode(node)
-		if node = first.Node; !first.Valid() {
-			return end
-		}
-	}
-	if node >= end {
-		return end
-	}
-	for v.Index.Parent(node) > dir.node() {
-		node = v.Index.Parent(node)
-	}
-	return node
-}
-
-func (v *View) listKeyEntries(from Position, yield func(Entry) bool) {
-	if !v.listKeys {
-		return
-	}
-	for entry := range v.Index.KeysFrom(index.Key(from)) {
-		if !yield(Entry{idOf(entry.Key, index.Root), string(entry.Name()), true, Position(entry.Key) + 1}) {
-			return
-		}
-	}
-}
-
-// Walk yields every file at or below id, with its path as it was packed. It does not descend into by-key.
-func (v *View) Walk(id ID) iter.Seq2[string, ID] {
-	return func(yield func(string, ID) bool) {
-		if id == ByKey {
-			return
-		}
-		path := v.path(id.node(), v.Index.PackedName)
-		if id.key() != index.AllKeys {
-			key := string(v.Index.Entry(id.key()).Name())
-			path = strings.TrimSuffix(index.ByKey+"/"+key+"/"+path, "/")
-		}
-		v.walk(id, path, yield)
-	}
-}
-
-func (v *View) walk(id ID, path string, yield func(string, ID) bool) bool {
-	if !v.Index.IsDir(id.node()) {
-		return yield(path, id)
-	}
-	if path != "" {
-		path += "/"
-	}
-	for entry := range v.List(id, 0) {
-		if entry.ID != ByKey && !v.walk(entry.ID, path+v.Index.PackedName(entry.ID.node()), yield) {
-			return false
-		}
-	}
-	return true
-}
-
-// Path returns the path of a file or directory in the main tree, or for one below by-key/K, its path below that.
-func (v *View) Path(id ID) string {
-	return v.path(id.node(), func(n index.Node) string { return string(v.Index.Name(n)) })
-}
-
-func (v *View) path(node index.Node, name func(index.Node) string) string {
-	if parent := v.Index.Parent(node); parent != index.Root {
-		return v.path(parent, name) + "/" + name(node)
-	}
-	return name(node)
-}
-
-// Outermost returns ids in storage order, without those that lie at or below another.
-func (v *View) Outermost(ids []ID) []ID {
-	var end ID
-	return slices.DeleteFunc(slices.Sorted(slices.Values(ids)), func(id ID) bool {
-		if id < end || id == ByKey {
-			return true
-		}
-		end = idOf(id.key(), v.Index.End(id.node()))
-		return false
+	err = v.at(ctx, id, func(s *site) error {
+		parent = s.id(s.Tree.Parent(s.node))
+		return nil
 	})
+	return parent, err
 }

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"log"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
@@ -20,61 +19,31 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"seqfs/fusefs/view"
-	"seqfs/index"
-	"seqfs/index/layout"
-	"seqfs/index/source"
 	"seqfs/internal/seqtest"
 	"seqfs/internal/seqtest/archive"
 	"seqfs/internal/storage"
 	"seqfs/seqfile"
 )
 
-func ExampleView_FS() {
-	src, err := source.ListTree(storage.Local, "../../testdata/logs/relative-keys.seq", source.TreeOptions{})
-	if err != nil {
-		log.Fatal(err)
-	}
-	defer src.Close()
-	dir, err := os.MkdirTemp("", "example")
-	if err != nil {
-		log.Fatal(err)
-	}
-	defer os.RemoveAll(dir)
-	x, err := index.Open(src, index.Options{Path: filepath.Join(dir, "index")}) // or no Path, for the user's cache
-	if err != nil {
-		log.Fatal(err)
-	}
-	defer x.Close()
-	v := view.New(x, view.Options{})
-	defer v.Close()
-
-	values, err := fs.ReadFile(v.FS(), "by-key/5948/file_001.txt")
-	if err != nil {
-		log.Fatal(err)
-	}
-	fmt.Printf("%s", values)
-	// Output: log_548029_data
-}
-
 func TestFSConforms(t *testing.T) {
-	files := openView(t, seqtest.Sample(t, "files/uri-keys.seq"), layout.Options{}, view.Options{})
+	files := openView(t, seqtest.Sample(t, "files/uri-keys.seq"), view.Options{})
 	require.NoError(t, fstest.TestFS(files.FS(), "README.txt", "bin/all-bytes.bin"))
-	records := openView(t, seqtest.Sample(t, "producers/spark-snappy"), layout.Options{}, view.Options{ListKeys: true})
+	records := openView(t, seqtest.Sample(t, "producers/spark-snappy"), view.Options{ListKeys: true})
 	require.NoError(t, fstest.TestFS(records.FS(), "part-00000", "by-key"))
 }
 
 func TestListingsFollowStorageOrderAndResume(t *testing.T) {
 	path := archive.Format{}.Temp(t, []archive.Pair{{Key: "z.log\t1"}, {Key: "d/x.log\t2"}, {Key: "a.log\t1"},
 		{Key: "d/b.log\t1"}})
-	v := openView(t, path, layout.Options{}, view.Options{ListKeys: true})
+	v := openView(t, path, view.Options{ListKeys: true})
 	oneByOne := func(path string) (names []string) {
-		dir, _ := v.Resolve(view.Root, path)
+		dir := resolve(t, v, path).ID
 		for next, more := view.Position(0), true; more; {
 			more = false
-			for entry := range v.List(dir, next) {
+			require.NoError(t, v.Continue(t.Context(), dir, new(*view.Listing), next, func(entry view.Entry) bool {
 				names, next, more = append(names, entry.Name), entry.Next, true
-				break
-			}
+				return false
+			}))
 		}
 		return names
 	}
@@ -91,10 +60,10 @@ func TestMissingKeysAndValuesTakeNoTab(t *testing.T) {
 		{Key: "d/b" + seqfile.EmptyFileKey},
 	})
 	require.Equal(t, map[string]string{"d/a": "no key\n\n\tempty key\nk\t\n", "d/b": ""},
-		readTree(t, openView(t, lines, layout.Options{}, view.Options{}), view.Root))
+		readTree(t, openView(t, lines, view.Options{}), view.Root))
 
 	for sample, notInFirstLine := range map[string]string{"mapfiles/setfile": "\t", "producers/hive-000000_0": "\t"} {
-		tree := readTree(t, openView(t, seqtest.Sample(t, sample), layout.Options{}, view.Options{}), view.Root)
+		tree := readTree(t, openView(t, seqtest.Sample(t, sample), view.Options{}), view.Root)
 		first, _, _ := strings.Cut(tree[filepath.Base(sample)], "\n")
 		require.NotEmpty(t, first)
 		require.NotContains(t, first, notInFirstLine)
@@ -121,9 +90,9 @@ func logFiles(count int) (pairs []archive.Pair, files []string) {
 func TestASequentialReadDecodesEachBlockOnce(t *testing.T) {
 	pairs, files := logFiles(4000)
 	path := archive.Format{Compression: seqfile.PerBlock, BlockSize: 16 << 10}.Temp(t, pairs)
-	v := openView(t, path, layout.Options{}, view.Options{CacheSize: len(files[0]) * len(files) / 10})
+	v := openView(t, path, view.Options{CacheSize: len(files[0]) * len(files) / 10})
 	require.Len(t, readTree(t, v, view.Root), len(files))
-	require.EqualValues(t, v.Index.Blocks(), v.Stats().Decoded)
+	require.EqualValues(t, v.Index.Root().Summary().Blocks, v.Stats().Decoded)
 }
 
 func TestInterleavedFilesDecodeEachBlockTwice(t *testing.T) {
@@ -136,9 +105,9 @@ func TestInterleavedFilesDecodeEachBlockTwice(t *testing.T) {
 		want[name] += "k\t" + line + "\n"
 	}
 	path := archive.Format{Compression: seqfile.PerBlock, BlockSize: 4000}.Temp(t, pairs)
-	v := openView(t, path, layout.Options{}, view.Options{CacheSize: 32 << 10})
+	v := openView(t, path, view.Options{CacheSize: 32 << 10})
 	require.Equal(t, want, readTree(t, v, view.Root))
-	require.Less(t, v.Stats().Decoded, 3*int64(v.Index.Blocks()))
+	require.Less(t, v.Stats().Decoded, 3*v.Index.Root().Summary().Blocks)
 }
 
 func TestALargeValueIsDecodedOnceWhateverTheCache(t *testing.T) {
@@ -149,15 +118,15 @@ func TestALargeValueIsDecodedOnceWhateverTheCache(t *testing.T) {
 	for _, compression := range archive.Compressions {
 		path := archive.Format{Compression: compression, Binary: true}.Temp(t,
 			[]archive.Pair{{Key: "big.bin", Value: string(content)}})
-		v := openView(t, path, layout.Options{}, view.Options{CacheSize: 1 << 20})
-		id, _ := v.Lookup(view.Root, "big.bin")
+		v := openView(t, path, view.Options{CacheSize: 1 << 20})
+		id := resolve(t, v, "big.bin").ID
 		var readers sync.WaitGroup
 		for seed := range uint64(2) {
 			readers.Go(func() {
 				random, got := rand.New(rand.NewPCG(seed, 0)), make([]byte, 1000)
 				for range 100 {
 					offset := random.IntN(len(content) - len(got))
-					_, err := v.ReadAt(id, got, int64(offset))
+					_, err := v.ReadAt(t.Context(), id, got, int64(offset))
 					assert.NoError(t, err)
 					assert.Equal(t, content[offset:][:len(got)], got)
 				}
@@ -199,7 +168,7 @@ func TestFailuresSurfaceAndPass(t *testing.T) {
 	pairs, files := logFiles(500)
 	store := &flakyStore{Store: storage.Local}
 	path := archive.Format{Compression: seqfile.PerBlock, BlockSize: 1000}.Temp(t, pairs)
-	v := openViewIn(t, store, path, layout.Options{}, view.Options{CacheSize: 8 << 10})
+	v := openViewIn(t, store, path, view.Options{CacheSize: 8 << 10})
 	for _, outage := range []bool{true, false} {
 		store.on.Store(outage)
 		failed := 0
@@ -234,7 +203,7 @@ func TestStress(t *testing.T) {
 	goroutinesBefore, descriptorsBefore := runtime.NumGoroutine(), descriptors()
 
 	t.Run("readers", func(t *testing.T) {
-		v := openView(t, dir, layout.Options{}, view.Options{CacheSize: budget})
+		v := openView(t, dir, view.Options{CacheSize: budget})
 		deadline := time.Now().Add(duration)
 		var readers sync.WaitGroup
 		for seed := range uint64(64) {
@@ -246,7 +215,7 @@ func TestStress(t *testing.T) {
 		}
 		readers.Wait()
 		require.LessOrEqual(t, v.Stats().PeakMemory, budget)
-		require.Greater(t, v.Stats().Decoded, int64(v.Index.Blocks()))
+		require.Greater(t, v.Stats().Decoded, v.Index.Root().Summary().Blocks)
 	})
 	require.Equal(t, descriptorsBefore, descriptors())
 	for wait := 0; runtime.NumGoroutine() > goroutinesBefore && wait < 500; wait++ {
@@ -260,10 +229,10 @@ func readSomething(t *testing.T, v *view.View, files []string, random *rand.Rand
 	path := fmt.Sprintf("d%d/%d.log", file/50, file)
 	switch random.IntN(3) {
 	case 0:
-		id, _ := v.Resolve(view.Root, path)
+		id := resolve(t, v, path).ID
 		want := files[file][random.IntN(len(files[file])):]
 		got := make([]byte, len(want))
-		_, err := v.ReadAt(id, got, int64(len(files[file])-len(want)))
+		_, err := v.ReadAt(t.Context(), id, got, int64(len(files[file])-len(want)))
 		assert.NoError(t, err)
 		assert.Equal(t, want, string(got))
 	case 1:

@@ -2,8 +2,9 @@ package layout
 
 import (
 	"bytes"
-	"cmp"
+	"encoding/binary"
 	"errors"
+	"hash/crc32"
 	"regexp"
 
 	"seqfs/seqfile"
@@ -23,88 +24,118 @@ var (
 	webURL    = regexp.MustCompile(`^(?i:https?:)`)
 )
 
-// An observation is what a guess keeps of a record.
-type observation struct {
-	key       string
-	noKey     bool
-	lineFeed  bool // anywhere in the value
-	multiLine bool // a line feed with more after it
-	nul       bool
+// traits are what a guess wants to know of a record, besides its key.
+type traits uint8
+
+const (
+	pathAndKey  traits = 1 << iota // the key is a path, a TAB and more, and the value is a string
+	pathAndLine                    // the key is a path, and the value a string of one line
+	pathAndFile                    // the key is a path, and the value is binary or has a line feed
+	document                       // the value has several lines
+	timeKey
+)
+
+// A Sample is what a guess keeps of the first records of one part: for each, a byte of traits and a u32 digest of its
+// key. An index stores it, so that a new part does not make it open the others.
+type Sample struct {
+	Records string
+	Bytes   int
 }
 
-// Guess returns the Kind that suits the first records of a group's files. Damage is passed over, but if it leaves
-// nothing to guess from, it is an error unless salvage is set.
-func Guess(spec Spec, files []*seqfile.File, salvage bool) (Kind, error) {
-	l, err := New(spec)
-	if err != nil {
-		return "", err
-	}
-	sample, err := l.observe(files)
-	if err != nil && (!salvage || !errors.Is(err, seqfile.ErrDamaged)) {
-		return "", err
-	}
-	uses := map[string]int{}
-	for _, o := range sample {
-		uses[o.key]++
-	}
-	stringKeys, stringValues := l.KeyType.Kind() == writable.String, l.ValueType.Kind() == writable.String
+const observationSize = 1 + crc32.Size
 
+// Add joins the sample of a later part to s.
+func (s *Sample) Add(later Sample) {
+	s.Records += later.Records
+	s.Bytes += later.Bytes
+}
+
+// Full reports whether no later record could change a guess.
+func (s Sample) Full() bool {
+	return len(s.Records) >= sampleRecords*observationSize || s.Bytes >= sampleBytes
+}
+
+// HasTimes reports whether the first record has a time for its key.
+func (s Sample) HasTimes() bool { return s.Records != "" && traits(s.Records[0])&timeKey != 0 }
+
+// Guess returns the Kind that suits the sample.
+func (s Sample) Guess() Kind {
+	count := min(len(s.Records)/observationSize, sampleRecords)
+	key := func(i int) string { return s.Records[i*observationSize+1:][:crc32.Size] }
+	uses := map[string]int{}
+	for i := range count {
+		uses[key(i)]++
+	}
 	var asLines, asFiles int
-	for i, o := range sample {
-		name, rest, hasTab := bytes.Cut([]byte(o.key), []byte("\t"))
-		named := stringKeys && isPathLike(name)
-		isPath := named && !hasTab
-		inRun := i > 0 && sample[i-1].key == o.key || i+1 < len(sample) && sample[i+1].key == o.key
-		if stringValues && (named && len(rest) > 0 || isPath && inRun && !o.multiLine) {
+	for i := range count {
+		has := traits(s.Records[i*observationSize])
+		inRun := i > 0 && key(i-1) == key(i) || i+1 < count && key(i+1) == key(i)
+		if has&pathAndKey != 0 || has&pathAndLine != 0 && inRun {
 			asLines++
 		}
-		// Under a number, several lines are more often a stack trace than a document.
-		isDocument := !o.noKey && uses[o.key] == 1 && o.multiLine && (o.nul || l.KeyType.Kind() != writable.Number)
-		if isPath && (o.lineFeed || l.ValueType.Binary()) || isDocument {
+		if has&pathAndFile != 0 || has&document != 0 && uses[key(i)] == 1 {
 			asFiles++
 		}
 	}
 	switch {
-	case 2*asLines > len(sample):
-		return Lines, nil
-	case 2*asFiles > len(sample):
-		return Files, nil
+	case 2*asLines > count:
+		return Lines
+	case 2*asFiles > count:
+		return Files
 	}
-	return Records, nil
+	return Records
 }
 
-func (l *Layout) observe(files []*seqfile.File) (sample []observation, err error) {
-	var damage error
-	var keyText, valueText []byte
+// Sample looks at the first records of a file. It passes over damage, unless that leaves nothing to look at.
+func (l *Layout) Sample(f *seqfile.File) (Sample, error) {
+	var records, keyText, valueText []byte
 	size := 0
-	wantMore := func() bool { return len(sample) < sampleRecords && size < sampleBytes }
-	visit := func(b *seqfile.Block, hasValues bool) bool {
+	wantMore := func() bool { return len(records) < sampleRecords*observationSize && size < sampleBytes }
+	err := f.Sample(func(b *seqfile.Block, hasValues bool) bool {
 		for i := 0; i < b.Len() && wantMore(); i++ {
 			key, _ := show(l.KeyType, &keyText, b.Key(i))
-			// A value too large to sample is taken for a binary file.
-			o := observation{string(key), l.isPlaceholder(key), true, true, true}
-			if size += len(key); hasValues {
-				value, _ := show(l.ValueType, &valueText, b.Value(i))
-				lineFeed := bytes.IndexByte(value, '\n')
-				o.lineFeed, o.multiLine = lineFeed >= 0, lineFeed >= 0 && lineFeed < len(value)-1
-				o.nul = bytes.IndexByte(value, 0) >= 0
-				size += len(value)
+			value := []byte("\n\x00") // one too large to sample is taken for a binary file
+			if hasValues {
+				value, _ = show(l.ValueType, &valueText, b.Value(i))
 			}
-			sample = append(sample, o)
+			has := l.traitsOf(key, value)
+			if l.keyIsTime {
+				if _, ok := keyTime(b.Key(i)); ok {
+					has |= timeKey
+				}
+			}
+			records = binary.LittleEndian.AppendUint32(append(records, byte(has)), crc32.ChecksumIEEE(key))
+			size += len(key) + len(value)
 		}
 		return wantMore()
+	})
+	if errors.Is(err, seqfile.ErrDamaged) && len(records) > 0 {
+		err = nil
 	}
-	for i := 0; i < len(files) && wantMore(); i++ {
-		if err := files[i].Sample(visit); errors.Is(err, seqfile.ErrDamaged) {
-			damage = cmp.Or(damage, err)
-		} else if err != nil {
-			return nil, err
-		}
+	return Sample{string(records), size}, err
+}
+
+func (l *Layout) traitsOf(key, value []byte) (has traits) {
+	name, rest, hasTab := bytes.Cut(key, []byte("\t"))
+	named := l.KeyType.Kind() == writable.String && isPathLike(name)
+	isString := l.ValueType.Kind() == writable.String
+	lineFeed := bytes.IndexByte(value, '\n')
+	multiLine := lineFeed >= 0 && lineFeed < len(value)-1
+
+	if named && len(rest) > 0 && isString {
+		has |= pathAndKey
 	}
-	if len(sample) == 0 {
-		return nil, damage
+	if named && !hasTab && isString && !multiLine {
+		has |= pathAndLine
 	}
-	return sample, nil
+	if named && !hasTab && (lineFeed >= 0 || l.ValueType.Binary()) {
+		has |= pathAndFile
+	}
+	// Under a number, several lines are more often a stack trace than a document.
+	if multiLine && !l.KeyType.Placeholder(key) && (l.KeyType.Kind() != writable.Number || bytes.IndexByte(value, 0) >= 0) {
+		has |= document
+	}
+	return has
 }
 
 func isPathLike(name []byte) bool {

@@ -1,13 +1,13 @@
-// Package layout gives every record a path, a key and bytes in the tree.
+// Package layout gives every record a path and bytes in the tree, and finds the events in it.
 //
 // A layout turns a block into a page: the bytes that the block's records show in the tree, end to end. Every file of
-// the tree, and every file below by-key, is a series of ranges of pages.
+// the tree, filtered or not, is a series of ranges of pages. A page does not depend on the look-ups.
 //
 //	lines, records   key TAB value LF | key TAB value LF | ...
 //	files            value | value | ...
 //
 // Where the values are strings, a record's place in the page follows from its key and the size of its value, so
-// an index can be built without decoding any value.
+// without selectors an index can be built without decoding any value.
 package layout
 
 import (
@@ -38,42 +38,21 @@ func ParseKind(name string) (Kind, error) {
 	return "", fmt.Errorf("unknown layout %q: use lines, files or records", name)
 }
 
-// Options are a user's wishes. The zero value leaves everything to the archive.
-type Options struct {
-	Kind                   Kind
-	KeySchema, ValueSchema string
-	ValuesOnly             bool   // leave keys out of lines
-	ExactPrefix            bool   // drop StripPrefix from paths instead of the prefix that they share
-	StripPrefix            string // under ExactPrefix
-	LineKeys               LineKeys
-}
-
-// Check reports options that cannot work on any archive.
-func (o Options) Check() error {
-	_, err := New(Spec{Options: o})
-	return err
-}
-
-// A Spec is all that a Layout is made from. It is plain data, so an index can store it.
+// A Spec is what a part's header adds to the Rules. It is plain data, so an index can store it.
 type Spec struct {
-	Options
-	KeyClass, ValueClass string
-	Packed               bool // seqfs wrote the archive
+	Kind       Kind
+	Key, Value writable.Spec
+	Packed     bool // seqfs wrote the archive
 }
 
-// SpecFor completes a user's options from a header. Kind stays empty if it has to be guessed.
-func SpecFor(header *seqfile.Header, options Options) Spec {
-	spec := Spec{
-		Options:    options,
-		KeyClass:   writable.ForClass(header.KeyClass).Class(),
-		ValueClass: writable.ForClass(header.ValueClass).Class(),
-	}
+// SpecFor applies the rules to a header. Kind stays empty if it has to be guessed.
+func (r *Rules) SpecFor(header *seqfile.Header) Spec {
+	spec := Spec{Kind: r.Options.Kind}
+	spec.Key, spec.Value = r.Options.Values.Specs(header.KeyClass, header.ValueClass, header.Metadata)
 	if stored, err := ParseKind(header.Metadata[seqfile.MetaLayout]); err == nil {
-		spec.Kind, spec.Packed, spec.ExactPrefix = cmp.Or(spec.Kind, stored), true, true
+		spec.Kind, spec.Packed = cmp.Or(spec.Kind, stored), true
 	}
-	spec.KeySchema = cmp.Or(spec.KeySchema, header.Metadata[seqfile.MetaKeySchema])
-	spec.ValueSchema = cmp.Or(spec.ValueSchema, header.Metadata[seqfile.MetaValueSchema])
-	if spec.KeySchema != "" || spec.ValueSchema != "" {
+	if spec.Key.HasSchema() || spec.Value.HasSchema() {
 		spec.Kind = cmp.Or(spec.Kind, Records)
 	}
 	return spec
@@ -84,46 +63,37 @@ type Layout struct {
 	Spec
 	KeyType, ValueType *writable.Type
 
-	finder keyFinder // nil if the stored keys are the keys
+	rules     *Rules
+	keyIsTime bool // if it is a plausible one
 }
 
-// New returns the Layout of a Spec.
-func New(spec Spec) (*Layout, error) {
-	l := &Layout{Spec: spec}
-	var keyErr, valueErr, finderErr error
-	l.KeyType, keyErr = typeOf("key", spec.KeyClass, spec.KeySchema)
-	l.ValueType, valueErr = typeOf("value", spec.ValueClass, spec.ValueSchema)
-	l.finder, finderErr = spec.LineKeys.compile()
-	if err := errors.Join(keyErr, valueErr, finderErr); err != nil {
+// Layout returns the Layout of a Spec. Thousands of directories tend to share one.
+func (r *Rules) Layout(spec Spec) (*Layout, error) {
+	if made, ok := r.layouts.Load(spec); ok {
+		return made.(*Layout), nil
+	}
+	keyType, keyErr := spec.Key.Type()
+	valueType, valueErr := spec.Value.Type()
+	if err := errors.Join(keyErr, valueErr); err != nil {
 		return nil, err
 	}
+	l := &Layout{spec, keyType, valueType, r, r.clock == nil && keyType.Class() == writable.LongClass}
+	r.layouts.Store(spec, l)
 	return l, nil
 }
 
-func typeOf(role, class, schema string) (*writable.Type, error) {
-	if schema == "" {
-		return writable.ForClass(class), nil
-	}
-	t, err := writable.ParseSchema(schema)
-	if err != nil {
-		return nil, fmt.Errorf("%s schema: %w", role, err)
-	}
-	return t, nil
+// NeedsValues reports whether Place needs a block's values, and not only their sizes.
+func (l *Layout) NeedsValues() bool {
+	return !l.ValueType.Verbatim() || l.rules.selects() || l.Kind == Files && l.keyIsTime
 }
 
-// NeedsValues reports whether Place needs a block's values, and not only their sizes.
-func (l *Layout) NeedsValues() bool { return !l.ValueType.Verbatim() || l.finder != nil }
-
-// KeysArePaths reports whether by-key can tell nothing that the tree does not.
-func (l *Layout) KeysArePaths() bool { return l.Kind == Files && l.finder == nil }
-
 // inPlace reports whether a block's values, prefixes and all, can serve as its page.
-func (l *Layout) inPlace() bool { return l.Kind == Files && !l.NeedsValues() }
+func (l *Layout) inPlace() bool { return l.Kind == Files && l.ValueType.Verbatim() }
 
-// CanSerializeKeys reports whether a key of by-key stands for one whole stored key, which SerializeKey can make.
+// CanSerializeKeys reports whether by-key/K holds just the records whose stored key SerializeKey makes of K.
 func (l *Layout) CanSerializeKeys() bool {
 	kind := l.KeyType.Kind()
-	return l.Kind == Records && l.finder == nil && (kind == writable.String || kind == writable.Number)
+	return l.Kind == Records && !l.rules.selects() && (kind == writable.String || kind == writable.Number)
 }
 
 // SerializeKey returns the stored key that shows as key, if there can be one.

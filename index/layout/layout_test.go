@@ -3,7 +3,6 @@ package layout
 import (
 	"bytes"
 	"fmt"
-	"regexp/syntax"
 	"strings"
 	"testing"
 	"unicode/utf8"
@@ -16,9 +15,13 @@ import (
 )
 
 func guess(t *testing.T, f *seqfile.File) Kind {
-	kind, err := Guess(SpecFor(&f.Header, Options{}), []*seqfile.File{f}, false)
+	rules, err := Compile(Options{})
 	require.NoError(t, err)
-	return kind
+	l, err := rules.Layout(rules.SpecFor(&f.Header))
+	require.NoError(t, err)
+	sample, err := l.Sample(f)
+	require.NoError(t, err)
+	return sample.Guess()
 }
 
 func TestGuessOnSamples(t *testing.T) {
@@ -84,37 +87,27 @@ func TestKeyNames(t *testing.T) {
 		"12345": "12345", "a/b%c": "a%2Fb%25c", ".": "%2E", "..": "%2E%2E", "...": "...",
 		"a b\t\x7f": "a b%09%7F", "中\xff\ufffd": "中%FF\ufffd",
 	} {
-		name, shortened := AppendKeyName(nil, []byte(key))
+		name := AppendStoredName(nil, []byte(key))
 		require.Equal(t, want, string(name))
-		require.False(t, shortened)
+		require.Equal(t, key, name.Value())
 	}
 }
 
 func TestLongNamesStayDistinctAndKeepTheirExtension(t *testing.T) {
 	stem := strings.Repeat("中", 700)
 	a, b := FileName([]byte(stem+"a.txt")), FileName([]byte(stem+"b.txt"))
-	key, shortened := AppendKeyName(nil, []byte(stem+"a.txt"))
-	require.True(t, shortened)
+	stored := AppendStoredName(nil, []byte(stem+"a.txt"))
+	require.Equal(t, stem+"a.txt", stored.Value())
+	key := stored.Entry()
 	require.NotEqual(t, a, b)
 	for _, name := range [][]byte{a, b, key, NumberedName(a, 2)} {
 		require.LessOrEqual(t, len(name), MaxNameSize)
 		require.True(t, utf8.Valid(name))
 		require.True(t, bytes.HasSuffix(name, []byte(".txt")))
 	}
-	again, _ := AppendKeyName(nil, key)
+	again := AppendStoredName(nil, key).Entry()
 	require.NotEqual(t, key, again, "a short key must not take a long key's name")
 
 	longest := bytes.Repeat([]byte("x"), MaxNameSize)
 	require.Equal(t, longest, FileName(longest))
-}
-
-func TestRequiredLiteral(t *testing.T) {
-	for pattern, want := range map[string]string{
-		`trace=(\w+)`: "trace=", `(\d+) ms total`: " ms total", `a|b`: "", `(?i)id=\d`: "", `x(?:abc)?y`: "x",
-		`(ab)+c`: "ab", `\x{fffd}x`: "",
-	} {
-		tree, err := syntax.Parse(pattern, syntax.Perl)
-		require.NoError(t, err)
-		require.Equal(t, want, requiredLiteral(tree), pattern)
-	}
 }

@@ -4,8 +4,11 @@ import (
 	"bytes"
 	"crypto/sha256"
 	"fmt"
+	"net/url"
+	"regexp"
 	"slices"
 	"strconv"
+	"strings"
 	"unicode/utf8"
 )
 
@@ -18,21 +21,50 @@ const (
 	maxExtensionSize = 32
 )
 
-// AppendCleanPath appends a stored path without the prefix that the user dropped, and without empty and "." components.
-func (l *Layout) AppendCleanPath(dst, stored []byte) ([]byte, error) {
-	depth := 0
-	for component := range bytes.SplitSeq(bytes.TrimPrefix(stored, []byte(l.StripPrefix)), []byte("/")) {
+// urlStart matches the scheme and host of a URL. A single letter is a drive.
+var urlStart = regexp.MustCompile(`^[A-Za-z][A-Za-z0-9+.-]+:(//[^/]*)?/`)
+
+// codecSuffixes are those that Hadoop and Flume add to the name of a compressed part.
+var codecSuffixes = []string{".gz", ".deflate", ".bz2", ".snappy", ".lz4", ".zst", ".lzo", ".lzo_deflate"}
+
+func checkDepth(stored []byte) error {
+	if len(stored) > 2*maxDepth && bytes.Count(AppendCleanPath(nil, stored), []byte("/")) >= maxDepth {
+		return fmt.Errorf("its path has more than %d components", maxDepth)
+	}
+	return nil
+}
+
+// AppendCleanPath appends a stored path without its empty and "." components.
+func AppendCleanPath(dst, stored []byte) []byte {
+	start := len(dst)
+	for component := range bytes.SplitSeq(stored, []byte("/")) {
 		if isVoid(component) {
 			continue
 		}
-		if depth++; depth > maxDepth {
-			return nil, fmt.Errorf("its path has more than %d components", maxDepth)
-		} else if depth > 1 {
+		if len(dst) > start {
 			dst = append(dst, '/')
 		}
 		dst = append(dst, component...)
 	}
-	return dst, nil
+	return dst
+}
+
+// TrimURL returns a stored path without the scheme and host that it may start with.
+func TrimURL(stored []byte) []byte {
+	if bytes.IndexByte(stored, ':') < 0 {
+		return stored
+	}
+	return stored[len(urlStart.Find(stored)):]
+}
+
+// PartFileName returns the name of the file that shows a part's records. That is plain text, so tools must not take it
+// for a compressed file.
+func PartFileName(part string) string {
+	stem, extension := splitExtension([]byte(part))
+	if slices.Contains(codecSuffixes, strings.ToLower(string(extension))) {
+		return string(stem)
+	}
+	return part
 }
 
 func isVoid(component []byte) bool { return len(component) == 0 || string(component) == "." }
@@ -92,27 +124,51 @@ func shorten(name []byte, mark string) []byte {
 	return slices.Concat(name[:keep], ending)
 }
 
-// AppendKeyName appends the name of a key's entry in by-key. If that is not shortened, it is the key, percent-encoded.
-func AppendKeyName(dst, key []byte) (name []byte, shortened bool) {
+// A StoredName is how an index keeps a value: the name of its entry in by-NAME, which is the value percent-encoded. If
+// that has to be shortened, a NUL and the whole value follow it.
+type StoredName []byte
+
+// Entry returns the name of the value's entry.
+func (n StoredName) Entry() []byte {
+	entry, _, _ := bytes.Cut(n, []byte{0})
+	return entry
+}
+
+// Value returns the value itself.
+func (n StoredName) Value() string {
+	entry, whole, shortened := bytes.Cut(n, []byte{0})
+	if shortened {
+		return string(whole)
+	}
+	value, _ := url.PathUnescape(string(entry)) // AppendStoredName wrote it
+	return value
+}
+
+// maxStoredNameSize is the room that AppendStoredName needs: every byte may be encoded before the name is shortened.
+func maxStoredNameSize(value []byte) int { return 3*len(value) + MaxNameSize }
+
+// AppendStoredName appends the StoredName of a value.
+func AppendStoredName(dst, value []byte) StoredName {
+	rest := value
 	const hex = "0123456789ABCDEF"
 	start := len(dst)
-	dots := string(key) == "." || string(key) == ".."
+	dots := string(rest) == "." || string(rest) == ".."
 	plain := 0
-	for plain < len(key) && key[plain] > '/' && key[plain] < 0x7f { // most keys have only these
+	for plain < len(rest) && rest[plain] > '/' && rest[plain] < 0x7f { // most values have only these
 		plain++
 	}
-	for dst, key = append(dst, key[:plain]...), key[plain:]; len(key) > 0; {
-		r, size := utf8.DecodeRune(key)
+	for dst, rest = append(dst, rest[:plain]...), rest[plain:]; len(rest) > 0; {
+		r, size := utf8.DecodeRune(rest)
 		if dots || r == '%' || r == '/' || isControl(r) || r == utf8.RuneError && size == 1 {
-			dst = append(dst, '%', hex[key[0]>>4], hex[key[0]&15])
+			dst = append(dst, '%', hex[rest[0]>>4], hex[rest[0]&15])
 		} else {
-			dst = append(dst, key[:size]...)
+			dst = append(dst, rest[:size]...)
 		}
-		key = key[size:]
+		rest = rest[size:]
 	}
 	if len(dst)-start <= MaxNameSize {
-		return dst, false
+		return dst
 	}
-	// No encoded key holds this mark, so no short key can have the name of a long one.
-	return append(dst[:start], shorten(dst[start:], "%~")...), true
+	// No encoded value holds this mark, so no short value can have the name of a long one.
+	return append(append(append(dst[:start], shorten(dst[start:], "%~")...), 0), value...)
 }

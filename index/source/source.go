@@ -74,6 +74,9 @@ func New(store storage.Store, root string, options Options) (*Source, error) {
 // URL returns the source's absolute name, the same on every host that reaches it.
 func (s *Source) URL() string { return s.store.URL(s.top.Path) }
 
+// RootPath returns the source's path in its store.
+func (s *Source) RootPath() string { return s.top.Path }
+
 // Name returns the source's name for messages.
 func (s *Source) Name() string { return s.nameOfFile(s.top.Path) }
 

@@ -19,8 +19,11 @@ import (
 )
 
 const (
-	defaultBatchSize    = 2 << 20
-	defaultMemoryBudget = 64 << 20
+	// DefaultBudget is the memory for runs of a Sorter from New. Its batches take about half as much again.
+	DefaultBudget = 64 << 20
+
+	runsPerBudget = 32
+	minBatchSize  = 256 << 10
 )
 
 // A Sorter collects pairs. It is not safe for concurrent use.
@@ -40,8 +43,11 @@ type Sorter struct {
 }
 
 // New returns an empty Sorter. Close it when done.
-func New() *Sorter {
-	return &Sorter{batchSize: defaultBatchSize, memoryBudget: defaultMemoryBudget, batch: new(batch)}
+func New() *Sorter { return Within(DefaultBudget) }
+
+// Within is like New, with another budget for the runs that stay in memory.
+func Within(budget int) *Sorter {
+	return &Sorter{batchSize: max(budget/runsPerBudget, minBatchSize), memoryBudget: budget, batch: new(batch)}
 }
 
 // Add copies a pair into the sorter. The pair must be smaller than 4 GiB less a batch.
@@ -96,6 +102,10 @@ func (s *Sorter) keep(r run) (err error) {
 
 // finish makes every run readable. No pair may be added after it.
 func (s *Sorter) finish() (err error) {
+	if s.batch != nil && len(s.runs)+len(s.sorting) == 0 { // most sorts are this small, and need no memory of their own
+		s.batch.drain()
+		s.runs, s.batch = []run{s.batch.sorted}, nil
+	}
 	if s.batch != nil {
 		if err := s.sortBatch(0); err != nil {
 			return err

@@ -1,0 +1,94 @@
+package index
+
+import (
+	"slices"
+
+	"seqfs/index/blob"
+	"seqfs/index/segment"
+)
+
+// minMerge is the fewest segments that are merged just to make them fewer.
+const minMerge = 4
+
+// ownedBlocks returns, for each block of each segment, whether a part has it.
+func (u *update) ownedBlocks() [][]bool {
+	owned := make([][]bool, len(u.segments))
+	for i, s := range u.segments {
+		blob.Check(s.Blocks >= 0 && int64(s.Blocks) <= s.BodySize && s.Blocks <= u.prior.sections[ownerSection].Rows(4) ||
+			i >= len(u.prior.opened))
+		owned[i] = make([]bool, s.Blocks)
+	}
+	for i := range u.parts {
+		for _, r := range u.parts[i].blocks {
+			blob.Check(int(r.segment) < len(owned) && int(r.first)+int(r.count) <= len(owned[r.segment]))
+			for block := range r.count {
+				owned[r.segment][r.first+block] = true
+			}
+		}
+	}
+	return owned
+}
+
+// compact keeps the segments few, and drops the blocks that no part has. It merges the newest ones once they outweigh
+// the one before them, and any that is mostly unused, so each line is copied about log n times in all.
+func (u *update) compact() error {
+	owned := u.ownedBlocks()
+	var kept, merged, newest []int
+	var newestSize int64
+	for i, s := range slices.Backward(u.segments) {
+		live := len(slices.DeleteFunc(slices.Clone(owned[i]), func(isOwned bool) bool { return !isOwned }))
+		size := s.BodySize * int64(live) / int64(max(s.Blocks, 1))
+		switch {
+		case live == 0:
+		case 2*live < s.Blocks:
+			merged = append(merged, i)
+		case len(kept) == 0 && (len(newest) < minMerge-1 && size <= minMerge*newestSize || size <= newestSize ||
+			len(newest) == 0):
+			newest, newestSize = append(newest, i), newestSize+size
+		default:
+			kept = append(kept, i)
+		}
+	}
+	if len(newest) >= minMerge {
+		merged = append(merged, newest...)
+	} else {
+		kept = append(kept, newest...)
+	}
+	slices.Sort(kept)
+	slices.Sort(merged)
+	return u.rearrange(kept, merged, owned)
+}
+
+// rearrange leaves the kept segments, and after them one with the owned blocks of those that are to be merged.
+func (u *update) rearrange(kept, merged []int, owned [][]bool) error {
+	old := u.segments
+	u.segments = nil
+	numbers, firsts := make([]uint32, len(old)), make([][]uint32, len(old))
+	for _, i := range kept {
+		numbers[i], u.segments = uint32(len(u.segments)), append(u.segments, old[i])
+	}
+	b := segment.NewBuilder(len(u.Rules.Lookups))
+	defer b.Release()
+	for _, i := range merged {
+		numbers[i] = uint32(len(kept))
+		next := uint32(b.Blocks())
+		for _, isOwned := range owned[i] {
+			firsts[i] = append(firsts[i], next)
+			if isOwned {
+				next++
+			}
+		}
+		if err := b.Copy(old[i], func(block int) bool { return owned[i][block] }); err != nil {
+			return err
+		}
+	}
+	for i := range u.parts {
+		for j, r := range u.parts[i].blocks {
+			if firsts[r.segment] != nil {
+				r.first = firsts[r.segment][r.first]
+			}
+			u.parts[i].blocks[j] = blockRange{numbers[r.segment], r.first, r.count}
+		}
+	}
+	return u.addSegment(b)
+}

@@ -1,0 +1,220 @@
+package index
+
+import (
+	"bufio"
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"maps"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"syscall"
+
+	"seqfs/index/blob"
+	"seqfs/internal/output"
+	"seqfs/internal/storage"
+)
+
+// A portable is a shelf in one file of the user's, which can be copied to other hosts:
+//
+//	magic | u64 ID | the files, end to end | a blob of: the flags, and each file's path and size | u64 its size | magic
+//
+// It is read from a private copy, since cp or scp may overwrite it in place while a mount uses it.
+type portable struct {
+	index *Index
+	path  string
+
+	mu      sync.Mutex
+	files   map[string]*io.SectionReader
+	changed bool
+	scanned bool // it has a new segment, and not just new inode numbers
+}
+
+type contents struct {
+	flags []string
+	files []contentsEntry
+}
+
+type contentsEntry struct {
+	name string
+	size int64
+}
+
+func (c *contents) fields(f *blob.Fields) {
+	blob.Strings(f, &c.flags)
+	blob.List(f, &c.files, func(e *contentsEntry, f *blob.Fields) {
+		blob.String(f, &e.name)
+		blob.Number(f, &e.size)
+	})
+}
+
+func openPortable(x *Index) (*portable, error) {
+	name, err := filepath.Abs(x.options.File) // a server leaves its working directory
+	if err != nil {
+		return nil, err
+	}
+	p := &portable{index: x, path: name, files: map[string]*io.SectionReader{}}
+	f, err := os.OpenFile(name, os.O_RDONLY|syscall.O_NONBLOCK, 0)
+	if errors.Is(err, fs.ErrNotExist) {
+		if _, err := os.Stat(filepath.Dir(name)); err != nil {
+			return nil, err
+		}
+		return p, p.checkPlace()
+	} else if err != nil {
+		return nil, err
+	}
+	defer f.Close()
+	if !isIndex(f) {
+		return nil, fmt.Errorf("%s is not a seqfs index, so it will not be replaced: remove it or name another file",
+			x.options.File)
+	}
+	private, err := blob.Temp(func(dst io.Writer) error { _, err := io.Copy(dst, f); return err })
+	if err != nil {
+		return nil, err
+	}
+	if p.load(private) != nil {
+		clear(p.files)
+	}
+	return p, nil
+}
+
+// isIndex keeps a mistyped path from costing the user a file. Even a damaged index keeps one of its magics.
+func isIndex(f *os.File) bool {
+	info, err := f.Stat()
+	if err != nil || !info.Mode().IsRegular() {
+		return false
+	}
+	end := make([]byte, min(info.Size(), int64(len(magic))))
+	return slices.ContainsFunc([]int64{0, info.Size() - int64(len(end))}, func(offset int64) bool {
+		_, err := f.ReadAt(end, offset)
+		return err == nil && bytes.HasPrefix([]byte(magic), end)
+	})
+}
+
+func (p *portable) checkPlace() error {
+	return output.CheckIndex(p.index.place(), output.Local(p.path))
+}
+
+func (x *Index) place() output.Place {
+	return output.Place{Store: x.Source.Store(), Path: x.Source.RootPath()}
+}
+
+func (p *portable) load(stored *io.SectionReader) (err error) {
+	defer blob.Catch(&err)
+	id, rest, err := openPrefixed(stored)
+	if err != nil {
+		return err
+	}
+	var trailer [prefixSize]byte
+	end := rest.Size() - int64(len(trailer))
+	_, _ = rest.ReadAt(trailer[:], end)
+	size := int64(le.Uint64(trailer[:]))
+	blob.Check(string(trailer[8:]) == magic && size >= 0 && size <= end)
+	var c contents
+	blob.ReadFields(blob.Open(id, io.NewSectionReader(rest, end-size, size)).Whole().Reader(0), c.fields)
+	blob.Check(slices.Equal(c.flags, p.index.flags()))
+	offset := int64(0)
+	for _, file := range c.files {
+		blob.Check(file.size >= 0 && file.size <= end-offset)
+		p.files[file.name] = io.NewSectionReader(rest, offset, file.size)
+		offset += file.size
+	}
+	return nil
+}
+
+func (p *portable) location() (string, error) { return p.index.options.File, nil }
+
+func (p *portable) open(name string) (*io.SectionReader, error) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if stored := p.files[name]; stored != nil {
+		return stored, nil
+	}
+	return nil, fs.ErrNotExist
+}
+
+func (p *portable) keep(name string, write func(io.Writer) error) (*io.SectionReader, error) {
+	stored, err := blob.Temp(write)
+	if err != nil {
+		return nil, err
+	}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.files[name], p.changed = stored, true
+	p.scanned = p.scanned || strings.HasSuffix(name, segmentSuffix)
+	return stored, nil
+}
+
+// Sweeping is left to save.
+func (p *portable) sweepFiles(string, *Snapshot, *Snapshot) {}
+func (p *portable) sweepFolders(string, []*Dir)             {}
+
+// unwanted reports whether a file is known to belong to a directory or a snapshot that is no more.
+func (p *portable) unwanted(name string, dirs map[string]*Dir) bool {
+	folder, file := path.Split(name)
+	if d := dirs[folder]; d != nil {
+		s := d.snapshot.Load()
+		return s != nil && (s.manifest == nil || !s.uses(file))
+	}
+	for dirs[folder] == nil {
+		folder, _ = path.Split(strings.TrimSuffix(folder, "/"))
+	}
+	return dirs[folder].lastListing() != nil
+}
+
+func (p *portable) save() error {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	dirs := map[string]*Dir{}
+	p.index.root.eachKnown(func(d *Dir, _ *listing) { dirs[d.folder] = d })
+	count := len(p.files)
+	maps.DeleteFunc(p.files, func(name string, _ *io.SectionReader) bool { return p.unwanted(name, dirs) })
+	if !p.changed && len(p.files) == count {
+		return nil
+	}
+	p.changed = false
+	err := p.write()
+	if err == nil {
+		return nil
+	}
+	err = fmt.Errorf("storing the index: %w", err)
+	if !p.scanned { // it still serves
+		p.index.notice(err)
+		return nil
+	}
+	return err
+}
+
+func (p *portable) write() error {
+	if err := p.checkPlace(); err != nil {
+		return err
+	}
+	out, err := storage.Local.Create(p.path, storage.CreateOptions{Replace: true, Withhold: 0o077, Cache: true})
+	if err != nil {
+		return err
+	}
+	defer out.Discard()
+	id, c, buffered := blob.NewID(), contents{flags: p.index.flags()}, bufio.NewWriterSize(out, 64<<10)
+	_ = writePrefix(buffered, id) // an error sticks
+	for _, name := range slices.Sorted(maps.Keys(p.files)) {
+		size, err := io.Copy(buffered, io.NewSectionReader(p.files[name], 0, p.files[name].Size()))
+		if err != nil {
+			return err
+		}
+		c.files = append(c.files, contentsEntry{name, size})
+	}
+	table := blob.NewWriter(id, buffered)
+	table.Add(blob.AppendFields(nil, c.fields))
+	size, _ := table.Close()
+	_, _ = buffered.Write(append(le.AppendUint64(nil, uint64(size)), magic...))
+	if err := buffered.Flush(); err != nil {
+		return err
+	}
+	return out.Commit()
+}
