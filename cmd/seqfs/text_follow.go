@@ -19,7 +19,7 @@ func (j *textJob) followSources(args []string, out stdout) error {
 		return errors.New("standard input is printed as it comes, with no --follow")
 	}
 	j.source.Unfinished, j.printer.Resumes = true, true
-	options := follow.Options{NewOnly: j.newOnly, Salvage: j.source.Salvage, Notice: func(err error) { notef("%v", err) }}
+	options := follow.Options{NewOnly: j.newOnly, Notice: func(err error) { notef("%v", err) }}
 	var followers []*follow.Follower
 	allLocal := true
 	for _, arg := range args {

@@ -86,8 +86,9 @@ type troubleKind int
 const (
 	halfWritten troubleKind = iota // the writer is in mid-record, or died there
 	damaged
-	foreign // not a SequenceFile that can be read
-	moving  // it changed or went between the listing and the read
+	unvouched // the sidecar disagrees, as it may for a moment if it is written first
+	foreign   // not a SequenceFile that can be read
+	moving    // it changed or went between the listing and the read
 	unreadable
 )
 
@@ -100,6 +101,8 @@ func kindOf(err error) troubleKind {
 	switch {
 	case isDamage && (damage.Cause == seqfile.CutShort || damage.Cause == seqfile.ZeroTail):
 		return halfWritten
+	case isDamage && damage.Cause == seqfile.BadSidecar:
+		return unvouched
 	case errors.Is(err, seqfile.ErrDamaged):
 		return damaged
 	case isForeign(err):
@@ -122,12 +125,12 @@ func (e *entry) conclude(err error) {
 	switch {
 	case now.kind == halfWritten && e.part.Unfinished:
 		now.tellAt = now.tellAt.Add(unfinishedPatience)
-	case now.kind == halfWritten, now.kind == moving:
+	case now.kind == halfWritten, now.kind == unvouched, now.kind == moving:
 		now.tellAt = now.tellAt.Add(closedPatience)
 	}
 	if before := c.trouble; before != nil && before.kind == now.kind {
 		now.isTold = before.isTold
-		if now.kind == moving {
+		if now.kind != halfWritten { // where any change shows that the writer lives
 			now.tellAt = before.tellAt
 		}
 	}
@@ -142,6 +145,7 @@ func (t *trouble) tell(notice func(error)) {
 	notice(fmt.Errorf("%w; %s", t.err, [...]string{
 		halfWritten: "its writer may have died",
 		damaged:     "the rest of this part is left out",
+		unvouched:   "the rest of this part is left out, unless you give --ignore-crc",
 		foreign:     "skipped",
 		moving:      "its last records may be missing",
 		unreadable:  "will try again",

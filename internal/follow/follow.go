@@ -22,7 +22,6 @@ const batchSize = 256
 // Options adjusts a Follower.
 type Options struct {
 	NewOnly bool        // pass over the records that the first poll finds
-	Salvage bool        // go on at the next sync after damage
 	Notice  func(error) // is told once of each thing that holds records back; required
 }
 
@@ -35,7 +34,8 @@ type Follower struct {
 	started bool
 }
 
-// New returns a Follower that has read nothing. The source should take unfinished parts.
+// New returns a Follower that has read nothing. The source should take unfinished parts; under its Salvage, a part
+// goes on at the next sync after damage.
 func New(src *source.Source, options Options) *Follower {
 	return &Follower{source: src, options: options, tree: newTree(src, options.Notice), ledger: newLedger(src)}
 }
@@ -165,7 +165,7 @@ func read[T any](f *Follower, entries []*entry, to consumer[T]) error {
 }
 
 func scanAlone[T any](f *Follower, o opening, to consumer[T]) (trouble, err error) {
-	if !f.options.Salvage {
+	if !f.source.Options().Salvage {
 		return scan([]opening{o}, nil, to)
 	}
 	var tail error

@@ -1,8 +1,10 @@
 package follow
 
 import (
+	"encoding/binary"
 	"errors"
 	"fmt"
+	"hash/crc32"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
@@ -64,8 +66,12 @@ type watch struct {
 }
 
 func newWatch(t *testing.T, store storage.Store, options Options) *watch {
+	return watchWith(t, store, source.Options{Unfinished: true}, options)
+}
+
+func watchWith(t *testing.T, store storage.Store, reading source.Options, options Options) *watch {
 	w := &watch{T: t, root: t.TempDir()}
-	src, err := source.New(store, w.root, source.Options{Unfinished: true})
+	src, err := source.New(store, w.root, reading)
 	require.NoError(t, err)
 	t.Cleanup(src.Close)
 	options.Notice = func(err error) { w.notices = append(w.notices, err.Error()) }
@@ -298,8 +304,33 @@ func TestAPartThatWasFinishedIsNoTrouble(t *testing.T) {
 	})
 }
 
+// Hadoop closes a sidecar before the file that it describes.
+func TestASidecarThatIsAheadOrWrong(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		w := newWatch(t, storage.Local, Options{})
+		letters := strings.Repeat("a", 40)
+		first, second := partOf(t, letters, recordSize)
+		sums := []byte("crc\x00\x00\x00\x02\x00")
+		for chunk := range slices.Chunk(slices.Concat(first, second), 512) {
+			sums = binary.BigEndian.AppendUint32(sums, crc32.ChecksumIEEE(chunk))
+		}
+		w.append(".x.crc", sums)
+		w.append("x", first)
+		early := len(w.poll())
+		w.append("x", second)
+		w.expect(letters[early:])
+
+		second[recordSize-1]++
+		w.append(".y.crc", sums)
+		w.append("y", slices.Concat(first, second))
+		assert.Less(t, len(w.poll()), len(letters))
+		time.Sleep(closedPatience)
+		w.expect("", "y: damaged at offset")
+	})
+}
+
 func TestSalvageGoesOnButWaitsForTheLastRecord(t *testing.T) {
-	w := newWatch(t, storage.Local, Options{Salvage: true})
+	w := watchWith(t, storage.Local, source.Options{Unfinished: true, Salvage: true}, Options{})
 	pairs := []archive.Pair{{Key: "a", Value: "1"}, {Key: "b", Value: "2"}, {Key: "c", Value: "3"}, {Key: "d", Value: "4"}}
 	data := archive.Format{Compression: seqfile.PerBlock, BlockSize: 1}.Bytes(t, pairs)
 	blocks := strings.SplitAfter(string(data), "\xff\xff\xff\xff")
