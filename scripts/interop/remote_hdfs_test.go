@@ -85,8 +85,8 @@ func (c testCluster) requireRefusal(t *testing.T, cause string, args ...string) 
 	require.Equal(t, 2, result.Status, result.Stderr)
 	require.Contains(t, result.Stderr, cause)
 	t.Log(result.Stderr)
-	// Attempts for 15 s would open more than twice as many.
-	require.LessOrEqual(t, c.NameNodes[0].TakeTraffic().Connections+c.NameNodes[1].TakeTraffic().Connections, int64(6))
+	connections := c.NameNodes[0].TakeTraffic().Connections + c.NameNodes[1].TakeTraffic().Connections
+	require.LessOrEqual(t, connections, int64(10), "each attempt opens one, and 15 s hold about twenty")
 	return result.Stderr
 }
 

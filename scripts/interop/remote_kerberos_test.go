@@ -190,7 +190,7 @@ func testLoginRefusals(t *testing.T, c testCluster) {
 }
 
 func testExpiry(t *testing.T, c testCluster) {
-	const life = 5 * time.Second
+	const life = 8 * time.Second
 	want := c.putNoise(t, "/expiry", 3*hdfsBlock)
 	cache := useEmptyCache(t)
 	c.do(t, "block-token-millis", strconv.FormatInt(life.Milliseconds(), 10))
