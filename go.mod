@@ -12,6 +12,7 @@ require (
 	github.com/aws/smithy-go v1.28.11
 	github.com/cenkalti/backoff/v5 v5.0.3
 	github.com/colinmarc/hdfs/v2 v2.9.0
+	github.com/coreos/go-systemd/v22 v22.8.0
 	github.com/dsnet/compress v0.0.1
 	github.com/dustin/go-humanize v1.1.0
 	github.com/golang/snappy v1.0.0

@@ -57,7 +57,8 @@ Exit status: 0 done, 1 no such key or path, 2 any other failure, 3 damaged data 
 	}
 	root.SetFlagErrorFunc(explainFlagError)
 	root.SetHelpCommand(newHelpCommand())
-	root.AddCommand(newMountCommand(), newUnmountCommand(), newLsCommand(), newCatCommand(), newExtractCommand(),
+	root.AddCommand(newMountCommand(), newUnmountCommand(), newStatusCommand(),
+		newLsCommand(), newCatCommand(), newExtractCommand(),
 		newGetCommand(), newKeysCommand(), newTextCommand(), newInfoCommand(), newIndexCommand(), newVerifyCommand(),
 		newPackCommand(), newImportCommand(), newManCommand())
 	return root

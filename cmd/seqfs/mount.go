@@ -31,6 +31,8 @@ type mounter struct {
 	sloppy     bool
 	foreground bool
 	lazy       bool
+	given      []string // the flags, for status
+	manager    serviceManager
 }
 
 func newMountCommand() *cobra.Command {
@@ -65,6 +67,7 @@ func (m *mounter) bind(cmd *cobra.Command) {
 			return err
 		}
 		if m.foreground || isServer() {
+			m.given, m.manager = givenFlags(cmd.Flags()), takeServiceManager(m.foreground)
 			return m.run(args[0], args[1])
 		}
 		return startServer()
@@ -115,8 +118,16 @@ func (m *mounter) serve(v *view.View, summary *index.Summary, dir string, launch
 	if err != nil {
 		return err
 	}
+	if answering, err := m.serveStatus(v, dir); err != nil {
+		notef("'seqfs status' will not know this mount: %v", err)
+	} else {
+		defer answering.Close()
+	}
 	announce(v, summary, dir)
 	m.tree.log.Store(m.options.Log)
+	if err := m.manager.ready(); err != nil {
+		m.options.Log.Print(err)
+	}
 	if err := launcher.release(m.options.Log); err != nil {
 		server.PrepareExit()
 		return errors.Join(err, server.Detach())

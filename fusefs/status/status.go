@@ -16,12 +16,15 @@ type Report struct {
 	PID     int       `json:"pid"`
 	Started time.Time `json:"started"`
 
-	ViewAge      float64 `json:"view_age_seconds"` // since the source was last listed
+	ViewAge      float64 `json:"view_age_seconds"` // of the oldest listing
 	Parts        int64   `json:"parts"`
 	Records      int64   `json:"records"`
 	SkippedParts int64   `json:"skipped_parts"`
 	DamagedParts int64   `json:"damaged_parts"`
-	Scans        int64   `json:"scans"` // in progress
+	// WaitingParts end in half a record, and were written so lately that the rest may come.
+	WaitingParts int64    `json:"waiting_parts"`
+	Damage       []string `json:"damage"` // the first few losses
+	Scans        int64    `json:"scans"`  // in progress
 
 	CacheUsed int64 `json:"cache_used"`
 	CacheSize int64 `json:"cache_size"`
