@@ -154,7 +154,8 @@ type yieldedName struct {
 
 type segmentUse struct {
 	segment.Summary
-	whole bool // all its blocks belong to parts
+	whole    bool        // all its blocks belong to parts
+	withheld fs.FileMode // unless whole: the permissions that the parts lacked which had the others
 }
 
 func (h *head) fields(f *blob.Fields) {
@@ -171,6 +172,7 @@ func (h *head) fields(f *blob.Fields) {
 	blob.List(f, &h.segments, func(s *segmentUse, f *blob.Fields) {
 		s.Fields(f)
 		blob.Flags(f, &s.whole)
+		blob.Number(f, &s.withheld)
 	})
 }
 

@@ -1,7 +1,6 @@
 package index
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -9,119 +8,154 @@ import (
 	"path"
 	"slices"
 	"strings"
-	"time"
 
 	"seqfs/index/blob"
 	"seqfs/index/segment"
-	"seqfs/internal/output"
 	"seqfs/internal/storage"
 )
 
-const (
-	// A segment that no manifest names gets an empty file with this suffix, whose time says since when. Readers and
-	// other writers may still need it for a while.
-	unusedSuffix = ".unused"
-	unusedTime   = 24 * time.Hour
-)
+// claimPrefix starts the name of an empty file for each source that has been published in a store.
+const claimPrefix = "source-"
+
+// A folder is a listing of one of the store's directories.
+type folder struct {
+	path    string                   // ends in a slash
+	entries map[string]storage.Entry // by name
+}
+
+// list takes a missing folder for an empty one.
+func (s *store) list(dir string) (folder, error) {
+	f := folder{dir, map[string]storage.Entry{}}
+	entries, err := s.files.ReadDir(dir)
+	for _, entry := range entries {
+		f.entries[path.Base(entry.Path)] = entry
+	}
+	if errors.Is(err, fs.ErrNotExist) {
+		return f, nil
+	}
+	return f, err
+}
 
 // Pending reports whether the store lacks an index of the directory's parts as they are now. It scans nothing.
 func (d *Dir) Pending(ctx context.Context) (bool, error) {
+	s := d.index.store
 	l, err := d.list(ctx)
 	if err != nil || l.digest == "" {
 		return false, err
 	}
-	_, current, err := d.index.store.state(d, l.digest)
-	return !current, err
+	f, err := s.list(s.root + d.folder)
+	return err == nil && s.published(d, l.digest, f) == nil, err
 }
 
-// state lists a directory's folder, and reports whether that has a whole index of a listing.
-func (s *store) state(d *Dir, listing digest) (published *Snapshot, current bool, err error) {
-	entries, err := s.files.ReadDir(s.root + d.folder)
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil, false, nil
-	} else if err != nil {
-		return nil, false, err
+// published returns the snapshot in a directory's folder, if that is of the listing and has all its segments.
+func (s *store) published(d *Dir, listing digest, f folder) *Snapshot {
+	file, found := f.entries[manifestName]
+	if !found {
+		return nil
 	}
-	published, err = s.manifest(d)
-	if err != nil || published.listing != listing {
-		return nil, false, nil // publishing replaces whatever it is
+	snapshot, err := s.readManifest(d, file)
+	if err != nil || snapshot.listing != listing {
+		return nil // publishing replaces whatever it is
 	}
-	for _, use := range published.segments {
-		if !has(entries, segmentName(use.ID), use.Size()) {
-			return nil, false, nil
+	for _, use := range snapshot.segments {
+		if f.entries[segmentName(use.ID)].Size != use.Size() {
+			return nil
 		}
 	}
-	return published, true, nil
-}
-
-func has(entries []storage.Entry, name string, size int64) bool {
-	return slices.ContainsFunc(entries, func(e storage.Entry) bool { return path.Base(e.Path) == name && e.Size == size })
+	return snapshot
 }
 
 // publish brings the store's index of a directory's own parts up to date. The manifest goes last and in one piece, so a
 // writer that dies or has a rival does no harm.
 func (s *store) publish(snapshot *Snapshot) error {
-	published, current, err := s.state(snapshot.Dir, snapshot.listing)
+	d := snapshot.Dir
+	if _, err := s.isAlone(); err != nil {
+		return err
+	}
+	f, err := s.list(s.root + d.folder)
 	if err != nil {
 		return err
 	}
-	isDamaged := func(use segmentUse) bool { return s.verify(snapshot.Dir, use) != nil }
-	if !current || slices.ContainsFunc(published.segments, isDamaged) {
-		published = snapshot
-		if err := s.write(snapshot); err != nil {
+	if snapshot.manifest == nil {
+		return s.sweep(d, f, nil, 0)
+	}
+	if err := s.files.MakeDirs(f.path, 0); err != nil {
+		return err
+	}
+	withhold, err := s.withheld(snapshot)
+	if err != nil {
+		return err
+	}
+	current := s.published(d, snapshot.listing, f)
+	isUnfit := func(use segmentUse) bool { return !s.holds(f, use, withhold) }
+	if current == nil || isTooOpen(f.entries[manifestName], withhold) || slices.ContainsFunc(current.segments, isUnfit) {
+		current = snapshot
+		if err := s.write(snapshot, f, withhold); err != nil {
 			return err
 		}
 	}
-	return s.sweep(published)
+	return s.sweep(d, f, current, withhold)
 }
 
-// verify checks the store's own copy of a segment.
-func (s *store) verify(d *Dir, use segmentUse) error {
-	file, err := storage.StatFile(s.files, s.root+d.folder+segmentName(use.ID))
-	if err != nil {
-		return err
+// holds reports whether a folder has a segment with every byte right, and shows it to nobody who should not see it.
+func (s *store) holds(f folder, use segmentUse, withhold fs.FileMode) bool {
+	file, found := f.entries[segmentName(use.ID)]
+	if !found || file.Size != use.Size() || isTooOpen(file, withhold|use.withheld) {
+		return false
 	}
-	stored, err := blob.Temp(func(dst io.Writer) error { return s.copyRange(dst, file, 0, file.Size) })
-	if err != nil {
-		return err
-	}
-	return segment.Open(use.Summary, rangesOf(stored)).CopyTo(io.Discard)
+	stored, err := s.download(file)
+	return err == nil && segment.Open(use.Summary, rangesOf(stored)).CopyTo(io.Discard) == nil
 }
 
-func (s *store) checkPlace() (*output.Inputs, error) {
-	inputs := new(output.Inputs)
-	if err := inputs.AddSource(s.index.place()); err != nil {
-		return nil, err
-	}
-	return inputs, inputs.Check(output.Place{Store: s.files, Path: s.root + flagsName})
-}
-
-func (s *store) write(snapshot *Snapshot) error {
-	inputs, err := s.inputs()
-	if err != nil {
-		return err
-	}
-	// An index holds names and keys, so only those may read it who may read every part.
-	folder := s.root + snapshot.Dir.folder
-	withhold := snapshot.withheld | inputs.Withheld(output.Place{Store: s.files, Path: folder + manifestName})
-	if err := s.files.MakeDirs(folder, 0); err != nil {
-		return err
-	}
-	if _, err := storage.StatFile(s.files, s.root+flagsName); err != nil {
-		write := func(dst io.Writer) error { _, err := io.WriteString(dst, s.flags()); return err }
-		if err := s.put(s.root+flagsName, withhold, write); err != nil {
-			return err
-		}
-	}
+func (s *store) write(snapshot *Snapshot, f folder, withhold fs.FileMode) error {
 	for i, use := range snapshot.segments {
-		if s.verify(snapshot.Dir, use) == nil {
+		if s.holds(f, use, withhold) {
 			continue
 		}
-		if err := s.put(folder+segmentName(use.ID), withhold, snapshot.opened[i].CopyTo); err != nil {
+		if err := s.put(f.path+segmentName(use.ID), withhold|use.withheld, snapshot.opened[i].CopyTo); err != nil {
 			return err
 		}
 	}
-	return s.put(folder+manifestName, withhold, snapshot.copyManifest)
+	return s.put(f.path+manifestName, withhold, snapshot.copyManifest)
+}
+
+// claim makes the folder for our flags, and leaves the source's name there. It reports whether that is the only one.
+func (s *store) claim() (isAlone bool, err error) {
+	if _, err := s.inputs(); err != nil {
+		return false, err
+	}
+	if err := s.files.MakeDirs(s.root, 0); err != nil {
+		return false, err
+	}
+	root, err := s.list(s.root)
+	if err != nil {
+		return false, err
+	}
+	ours := claimPrefix + folderName(s.index.Source.URL())
+	for name, text := range map[string]string{flagsName: s.flags(), ours: ""} {
+		if _, found := root.entries[name]; !found {
+			if err := s.putText(s.root+name, text); err != nil {
+				return false, err
+			}
+		}
+	}
+	for name := range root.entries {
+		if strings.HasPrefix(name, claimPrefix) && name != ours {
+			return false, nil
+		}
+	}
+	return true, nil
+}
+
+func (s *store) download(file storage.Entry) (*io.SectionReader, error) {
+	return blob.Temp(func(dst io.Writer) error { return s.copyRange(dst, file, 0, file.Size) })
+}
+
+func (s *store) putText(name, text string) error {
+	return s.put(name, 0, func(dst io.Writer) error {
+		_, err := io.WriteString(dst, text)
+		return err
+	})
 }
 
 func (s *store) put(name string, withhold fs.FileMode, write func(io.Writer) error) error {
@@ -134,30 +168,4 @@ func (s *store) put(name string, withhold fs.FileMode, write func(io.Writer) err
 		return err
 	}
 	return out.Commit()
-}
-
-// sweep removes the segments of a folder that have gone unnamed for a day, and drafts as old.
-func (s *store) sweep(current *Snapshot) error {
-	folder := s.root + current.Dir.folder
-	entries, err := s.files.ReadDir(folder)
-	for i := 0; i < len(entries) && err == nil; i++ {
-		name, old := path.Base(entries[i].Path), time.Since(entries[i].ModTime) > unusedTime
-		marked, isMark := strings.CutSuffix(name, unusedSuffix)
-		switch {
-		case isMark && current.uses(marked), storage.IsDraft(name) && old:
-			err = s.remove(folder + name)
-		case isMark && old:
-			err = cmp.Or(s.remove(folder+marked), s.remove(folder+name))
-		case strings.HasSuffix(name, segmentSuffix) && !current.uses(name) && !has(entries, name+unusedSuffix, 0):
-			err = s.put(folder+name+unusedSuffix, 0, func(io.Writer) error { return nil })
-		}
-	}
-	return err
-}
-
-func (s *store) remove(name string) error {
-	if err := s.files.Remove(name); !errors.Is(err, fs.ErrNotExist) {
-		return err
-	}
-	return nil
 }

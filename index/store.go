@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"path"
 	"slices"
 	"strings"
 	"sync"
@@ -22,8 +23,8 @@ const (
 	maxFlagsSize = 1 << 20
 )
 
-// A store is a shared directory of indexes. It has a folder for each set of flags, which lists them in a file and is
-// otherwise laid out as in the cache. Nothing that it holds is trusted.
+// A store is a shared directory of indexes. It has a folder for each set of flags, which lists them in a file, names
+// its sources by empty ones, and is otherwise laid out as in the cache. Nothing that it holds is trusted.
 type store struct {
 	index *Index
 	files storage.Store
@@ -33,6 +34,8 @@ type store struct {
 	explain sync.Once
 	// inputs knows the source, to keep from writing in it and from showing more than it does.
 	inputs func() (*output.Inputs, error)
+	// isAlone prepares the store for publishing, and reports whether it holds no other source.
+	isAlone func() (bool, error)
 }
 
 func openStore(x *Index) (*store, error) {
@@ -45,7 +48,7 @@ func openStore(x *Index) (*store, error) {
 	}
 	s := &store{index: x, files: files, top: strings.TrimSuffix(top, "/") + "/"}
 	s.root = s.top + folderName(s.flags()) + "/"
-	s.inputs = sync.OnceValues(s.checkPlace)
+	s.inputs, s.isAlone = sync.OnceValues(s.checkPlace), sync.OnceValues(s.claim)
 	return s, nil
 }
 
@@ -88,7 +91,11 @@ func (s *store) manifest(d *Dir) (*Snapshot, error) {
 	if err != nil {
 		return nil, err
 	}
-	stored, err := blob.Temp(func(dst io.Writer) error { return s.copyRange(dst, file, 0, file.Size) })
+	return s.readManifest(d, file)
+}
+
+func (s *store) readManifest(d *Dir, file storage.Entry) (*Snapshot, error) {
+	stored, err := s.download(file)
 	if err != nil {
 		return nil, err
 	}
@@ -150,7 +157,7 @@ func (s *store) explainAbsence() {
 	folders, err := s.files.ReadDir(s.top)
 	var differences []string
 	for _, folder := range folders {
-		if folder.Path+"/" == s.root {
+		if path.Base(folder.Path) == path.Base(s.root) {
 			return
 		}
 		var text strings.Builder

@@ -35,10 +35,23 @@ func (d *Dir) eachKnown(visit func(*Dir, *listing)) {
 }
 
 // Summary sums up what is known. It lists and scans nothing.
-func (d *Dir) Summary() *Summary {
+func (d *Dir) Summary() *Summary { return summarize(d.eachKnown) }
+
+// SummaryOf sums up what is known of some directories, without those below them. It is never Complete.
+func SummaryOf(dirs []*Dir) *Summary {
+	sum := summarize(func(visit func(*Dir, *listing)) {
+		for _, d := range dirs {
+			visit(d, d.lastListing())
+		}
+	})
+	sum.Complete = false
+	return sum
+}
+
+func summarize(each func(visit func(*Dir, *listing))) *Summary {
 	sum := &Summary{Times: segment.NoTimes, Complete: true, ListedAt: time.Now()}
 	totals := sum.numbers()
-	d.eachKnown(func(d *Dir, l *listing) {
+	each(func(d *Dir, l *listing) {
 		s := d.snapshot.Load()
 		if l == nil || s == nil {
 			sum.Complete = false

@@ -78,6 +78,9 @@ func (x *Index) findTask(ctx context.Context, name string) (*Dir, error) {
 		decoded = name
 	}
 	for _, path := range []string{decoded, name} {
+		if dir, err := x.root.reach(path); dir != nil || err != nil {
+			return dir, err
+		}
 		if dir, rest, err := x.root.Descend(ctx, path); rest == "" || err != nil {
 			return dir, err
 		}
@@ -85,11 +88,30 @@ func (x *Index) findTask(ctx context.Context, name string) (*Dir, error) {
 	return nil, nil
 }
 
+// reach is Descend without a listing of each directory on the way, which every one of its siblings' tasks would repeat.
+// The Dir that it returns is not its parent's child. It returns nil if only those listings can tell.
+func (d *Dir) reach(path string) (*Dir, error) {
+	if d.index.options.File != "" { // which keeps only what listings lead to
+		return nil, nil
+	}
+	for name := range strings.SplitSeq(path, "/") {
+		if name == "" || d.nameOfChild(name, nil) != name {
+			return nil, nil
+		}
+		dir, found, err := d.index.Source.Subdir(*d.source.Load(), name)
+		if !found {
+			return nil, err
+		}
+		d = d.index.newDir(d, name, dir)
+	}
+	return d, nil
+}
+
 // Complete brings the index of the directory's own parts up to date, checks all of it, and publishes it if the index
 // has a store.
 func (d *Dir) Complete(ctx context.Context) error {
 	return d.Ask(ctx, func(s *Snapshot) error {
-		if d.index.store == nil || s.manifest == nil {
+		if d.index.store == nil {
 			return s.Verify()
 		}
 		return d.index.store.publish(s)

@@ -174,7 +174,11 @@ func (w *manifestWriter) sumUp(result tree.Result) {
 		h.yielded = append(h.yielded, yieldedName{node, result.Yielded[node]})
 	}
 	for i, s := range w.segments {
-		h.segments = append(h.segments, segmentUse{s.Summary, !slices.Contains(w.owners[i], noOwner)})
+		use := segmentUse{Summary: s.Summary, whole: !slices.Contains(w.owners[i], noOwner)}
+		if at := slices.Index(w.prior.opened, s); at >= 0 && !use.whole {
+			use.withheld = w.prior.withheld | w.prior.segments[at].withheld
+		}
+		h.segments = append(h.segments, use)
 		for _, lookup := range s.Lookups {
 			h.TextSize += lookup.TextSize
 		}

@@ -3,7 +3,9 @@ package main
 import (
 	"cmp"
 	"errors"
+	"maps"
 	"os"
+	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -77,6 +79,7 @@ func (j *indexJob) printPending(r treeRun) error {
 }
 
 func (j *indexJob) indexNamed(r treeRun) error {
+	done := map[string]*index.Dir{}
 	for dir, err := range r.view.Index.Tasks(r, plaintext.Decode(os.Stdin)) {
 		if err == nil {
 			err = dir.Complete(r)
@@ -84,12 +87,13 @@ func (j *indexJob) indexNamed(r treeRun) error {
 		if err != nil {
 			return err
 		}
+		done[dir.TaskName()] = dir
 		r.out.line(dir.TaskName())
 		if err := r.out.Flush(); err != nil { // an engine ends a task that is silent for long
 			return err
 		}
 	}
-	return j.finish(r.view, r.view.Index.Root().Summary())
+	return j.finish(r.view, index.SummaryOf(slices.Collect(maps.Values(done))))
 }
 
 func (j *indexJob) indexAll(r treeRun) error {

@@ -55,6 +55,8 @@ type Entry struct {
 	Changed int64
 	// Withheld is the permissions that the file lacks. It is 0 on a store that has no modes.
 	Withheld fs.FileMode
+	// Group is the name of the group that Withheld speaks of on HDFS, and empty elsewhere.
+	Group string
 }
 
 // A File reads the version of a file that its Entry describes, even if the file has grown since. Once that version is

@@ -130,7 +130,7 @@ func newEntry(name string, info fs.FileInfo) storage.Entry {
 	version := strconv.FormatUint(status(info).GetFileId(), 10)
 	return storage.Entry{
 		Path: name, IsDir: info.IsDir(), Size: info.Size(), ModTime: info.ModTime(), Version: version,
-		Withheld: fs.ModePerm &^ info.Mode(),
+		Withheld: fs.ModePerm &^ info.Mode(), Group: status(info).GetGroup(),
 	}
 }
 

@@ -54,13 +54,14 @@ type fileStatus struct {
 	ModificationTime int64
 	FileID           uint64 // missing behind an old gateway
 	Permission       string
+	Group            string
 }
 
 func (f fileStatus) entry(name string) storage.Entry {
 	mode, _ := strconv.ParseUint(f.Permission, 8, 32) // if the server names no permissions, all count as withheld
 	entry := storage.Entry{
 		Path: name, IsDir: f.Type == "DIRECTORY", Size: max(f.Length, 0), ModTime: time.UnixMilli(f.ModificationTime),
-		Withheld: fs.ModePerm &^ fs.FileMode(mode),
+		Withheld: fs.ModePerm &^ fs.FileMode(mode), Group: f.Group,
 	}
 	if f.FileID != 0 {
 		entry.Version = strconv.FormatUint(f.FileID, 10)
