@@ -14,8 +14,6 @@ const minMerge = 4
 func (u *update) ownedBlocks() [][]bool {
 	owned := make([][]bool, len(u.segments))
 	for i, s := range u.segments {
-		blob.Check(s.Blocks >= 0 && int64(s.Blocks) <= s.BodySize && s.Blocks <= u.prior.sections[ownerSection].Rows(4) ||
-			i >= len(u.prior.opened))
 		owned[i] = make([]bool, s.Blocks)
 	}
 	for i := range u.parts {
@@ -29,34 +27,43 @@ func (u *update) ownedBlocks() [][]bool {
 	return owned
 }
 
-// compact keeps the segments few, and drops the blocks that no part has. It merges the newest ones once they outweigh
-// the one before them, and any that is mostly unused, so each line is copied about log n times in all.
+// compact keeps the segments few, and drops the blocks that no part has. It merges any segment that is mostly unused,
+// and any that the newer ones outweigh, together with those. So there are about log n segments, and each line is copied
+// about log n times.
 func (u *update) compact() error {
 	owned := u.ownedBlocks()
-	var kept, merged, newest []int
-	var newestSize int64
+	var kept, merged []int // newest first
+	var newer float64
+	outweighed := 0
 	for i, s := range slices.Backward(u.segments) {
-		live := len(slices.DeleteFunc(slices.Clone(owned[i]), func(isOwned bool) bool { return !isOwned }))
-		size := s.BodySize * int64(live) / int64(max(s.Blocks, 1))
-		switch {
-		case live == 0:
-		case 2*live < s.Blocks:
-			merged = append(merged, i)
-		case len(kept) == 0 && (len(newest) < minMerge-1 && size <= minMerge*newestSize || size <= newestSize ||
-			len(newest) == 0):
-			newest, newestSize = append(newest, i), newestSize+size
-		default:
-			kept = append(kept, i)
+		live := countTrue(owned[i])
+		if live == 0 {
+			continue
 		}
+		if 2*live < s.Blocks {
+			merged = append(merged, i)
+			continue
+		}
+		kept = append(kept, i)
+		weight := float64(s.Lines+int64(s.Blocks)) * float64(live) / float64(s.Blocks)
+		if weight <= newer && len(kept) >= minMerge {
+			outweighed = len(kept)
+		}
+		newer += weight
 	}
-	if len(newest) >= minMerge {
-		merged = append(merged, newest...)
-	} else {
-		kept = append(kept, newest...)
-	}
+	kept, merged = kept[outweighed:], append(merged, kept[:outweighed]...)
 	slices.Sort(kept)
 	slices.Sort(merged)
 	return u.rearrange(kept, merged, owned)
+}
+
+func countTrue(flags []bool) (count int) {
+	for _, flag := range flags {
+		if flag {
+			count++
+		}
+	}
+	return count
 }
 
 // rearrange leaves the kept segments, and after them one with the owned blocks of those that are to be merged.

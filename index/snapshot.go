@@ -50,6 +50,7 @@ func (d *Dir) openSnapshot(stored *io.SectionReader, known []*segment.Segment) (
 	s.digest, s.IndexSize = s.listing, stored.Size()
 	for _, use := range s.segments {
 		blob.Check(len(use.Lookups) == len(d.index.Rules.Lookups))
+		blob.Check(use.Blocks >= 0 && use.Blocks <= s.sections[ownerSection].Rows(4))
 		s.IndexSize += use.Size()
 		if known == nil {
 			fetch, err := d.findSegment(use.ID)

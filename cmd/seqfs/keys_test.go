@@ -28,7 +28,7 @@ func TestARecordIsNeverSplit(t *testing.T) {
 	event := stdoutOf(t, "get", trace, "abc", "trace.seq", "--key-regex", `request=(\w+)`, "--values-only")
 	require.Equal(t, 3, strings.Count(event, "\n"), event)
 
-	rows := archive.Format{}.Temp(t, []archive.Pair{{Key: "1", Value: "two\nlines,end"}})
+	rows := archive.Format{}.Temp(t, []archive.Pair{{Key: "1", Value: "two\nlines,end"}, {Key: "2", Value: "a,b"}})
 	require.Equal(t, "1\ttwo\nlines,end\n", stdoutOf(t, "get", rows, "end", "archive.seq", "--key-field=2", "--delimiter=,"))
 }
 
