@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"seqfs/index/blob"
+	"seqfs/index/segment"
 	"seqfs/internal/storage"
 )
 
@@ -23,8 +24,9 @@ type shelf interface {
 	open(name string) (*io.SectionReader, error)
 	// keep returns what write writes, which it may call more than once. If the shelf cannot take that, it says so.
 	keep(name string, write func(io.Writer) error) (*io.SectionReader, error)
-	// sweepFiles removes what a folder holds besides the files of current, which may be nil. It has replaced prior.
-	sweepFiles(folder string, current, prior *Snapshot)
+	// sweepFiles removes what a folder holds besides the files of current, which may be nil. Only the segments
+	// in ours are sure to be no other process's work in progress.
+	sweepFiles(folder string, current *Snapshot, ours []*segment.Segment)
 	// sweepFolders removes the folders of the subdirectories that no longer exist.
 	sweepFolders(folder string, children []*Dir)
 	save() error
@@ -33,9 +35,11 @@ type shelf interface {
 
 // uses reports whether a file in a snapshot's folder is one of its own, or was fetched for one of them.
 func (s *Snapshot) uses(name string) bool {
-	return s != nil && (name == manifestName || slices.ContainsFunc(s.segments, func(use segmentUse) bool {
-		return strings.HasPrefix(name, segmentName(use.ID))
-	}))
+	return s != nil && (name == manifestName || isOfAny(name, s.opened))
+}
+
+func isOfAny(name string, segments []*segment.Segment) bool {
+	return slices.ContainsFunc(segments, func(s *segment.Segment) bool { return strings.HasPrefix(name, segmentName(s.ID)) })
 }
 
 func folderSet(children []*Dir) map[string]bool {
@@ -180,12 +184,14 @@ func (c *cache) readDir(folder string) (entries []fs.DirEntry) {
 	return entries
 }
 
-func (c *cache) sweepFiles(folder string, current, prior *Snapshot) {
+func (c *cache) sweepFiles(folder string, current *Snapshot, ours []*segment.Segment) {
 	for _, entry := range c.readDir(folder) {
 		if entry.IsDir() || current.uses(entry.Name()) {
 			continue
 		}
-		if info, err := entry.Info(); err == nil && (prior.uses(entry.Name()) || time.Since(info.ModTime()) > maxStrayAge) {
+		info, err := entry.Info()
+		isOurs := entry.Name() == manifestName || isOfAny(entry.Name(), ours)
+		if err == nil && (isOurs || time.Since(info.ModTime()) > maxStrayAge) {
 			_ = os.Remove(c.root + folder + entry.Name())
 		}
 	}

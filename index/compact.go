@@ -69,7 +69,7 @@ func countTrue(flags []bool) (count int) {
 // rearrange leaves the kept segments, and after them one with the owned blocks of those that are to be merged.
 func (u *update) rearrange(kept, merged []int, owned [][]bool) error {
 	old := u.segments
-	u.segments = nil
+	u.segments, u.unmerged = nil, old
 	numbers, firsts := make([]uint32, len(old)), make([][]uint32, len(old))
 	for _, i := range kept {
 		numbers[i], u.segments = uint32(len(u.segments)), append(u.segments, old[i])

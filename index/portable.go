@@ -17,6 +17,7 @@ import (
 	"syscall"
 
 	"seqfs/index/blob"
+	"seqfs/index/segment"
 	"seqfs/internal/output"
 	"seqfs/internal/storage"
 )
@@ -152,8 +153,8 @@ func (p *portable) keep(name string, write func(io.Writer) error) (*io.SectionRe
 }
 
 // Sweeping is left to save.
-func (p *portable) sweepFiles(string, *Snapshot, *Snapshot) {}
-func (p *portable) sweepFolders(string, []*Dir)             {}
+func (p *portable) sweepFiles(string, *Snapshot, []*segment.Segment) {}
+func (p *portable) sweepFolders(string, []*Dir)                      {}
 
 // unwanted reports whether a file is known to belong to a directory or a snapshot that is no more.
 func (p *portable) unwanted(name string, dirs map[string]*Dir) bool {

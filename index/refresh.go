@@ -32,7 +32,7 @@ func (d *Dir) makeSnapshot(l *listing, parts []source.Part) (s *Snapshot, err er
 	}
 	if len(parts) == 0 {
 		if last != nil {
-			d.index.shelf.sweepFiles(d.folder, nil, last)
+			d.index.shelf.sweepFiles(d.folder, nil, last.opened)
 		}
 		return d.emptySnapshot(), nil
 	}

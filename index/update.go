@@ -32,6 +32,7 @@ type update struct {
 	groups   []Group
 	layouts  []*layout.Layout // by group
 	segments []*segment.Segment
+	unmerged []*segment.Segment // as they were before compact
 	usedZone bool
 }
 

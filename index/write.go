@@ -44,7 +44,7 @@ func (u *update) write() (*Snapshot, error) {
 		return nil, err
 	}
 	s.digest = u.listing.digest
-	u.shelf.sweepFiles(u.dir.folder, s, u.prior)
+	u.shelf.sweepFiles(u.dir.folder, s, u.unmerged)
 	return s, nil
 }
 
