@@ -64,69 +64,76 @@ func hbaseKeyValue(r *reader) {
 }
 
 func hbaseMessage(r *reader) {
-	for len(r.in) > 0 && r.ok() {
-		if number, wire := r.protoTag(); number == 1 {
-			r.within(r.protoBytes(wire), hbaseCellMessage)
-		} else {
-			r.protoTake(protowire.ConsumeFieldValue(number, wire, r.in)) // flags about the scan, not the row
-		}
+	for message := r.body(formRest); len(message) > 0 && r.ok(); {
+		var f protoField
+		switch message = f.cut(r, message); {
+		case f.number == 1 && f.isBytes:
+			hbaseCellMessage(r, f.bytes)
+		case f.number == 1:
+			r.failf("a cell is a number")
+		} // the other fields are about the scan, not the row
 	}
 }
 
-func hbaseCellMessage(r *reader) {
+func hbaseCellMessage(r *reader, message []byte) {
 	var c hbaseCell
-	for len(r.in) > 0 && r.err == nil {
-		switch number, wire := r.protoTag(); number {
+	var f protoField
+	for len(message) > 0 && r.err == nil {
+		message = f.cut(r, message)
+		if isNumber := f.number == 4 || f.number == 5; isNumber == f.isBytes {
+			r.failf("field %d of a cell has the wrong wire type", f.number)
+		}
+		switch f.number {
 		case 1:
-			c.row = r.protoBytes(wire)
+			c.row = f.bytes
 		case 2:
-			c.family = r.protoBytes(wire)
+			c.family = f.bytes
 		case 3:
-			c.qualifier = r.protoBytes(wire)
+			c.qualifier = f.bytes
 		case 4:
-			c.timestamp = r.protoNumber(wire)
+			c.timestamp = int64(f.varint)
 		case 5:
-			c.kind = r.protoNumber(wire)
+			c.kind = int64(f.varint)
 		case 6:
-			c.value = r.protoBytes(wire)
+			c.value = f.bytes
 		case 7:
-			c.tags = r.protoBytes(wire)
+			c.tags = f.bytes
 		default:
-			r.failf("a cell has the unknown field %d", number)
+			r.failf("a cell has the unknown field %d", f.number)
 		}
 	}
 	c.build(r)
 }
 
-// protoTake consumes the bytes that a function of protowire has parsed, or fails with its error.
-func (r *reader) protoTake(n int) {
+// A protoField is a field of a protobuf message. HBase's hold bytes or a varint.
+type protoField struct {
+	number  protowire.Number
+	isBytes bool
+	bytes   []byte
+	varint  uint64
+}
+
+// cut reads the first field of a message, and returns the rest.
+func (f *protoField) cut(r *reader, message []byte) (rest []byte) {
+	tag, n := protowire.ConsumeVarint(message)
+	if n > 0 {
+		var wire protowire.Type
+		f.number, wire = protowire.DecodeTag(tag)
+		message, f.isBytes = message[n:], wire == protowire.BytesType
+		switch {
+		case f.number < protowire.MinValidNumber || !f.isBytes && wire != protowire.VarintType:
+			r.failf("%#x is not the tag of a field", tag)
+		case f.isBytes:
+			f.bytes, n = protowire.ConsumeBytes(message)
+		default:
+			f.varint, n = protowire.ConsumeVarint(message)
+		}
+	}
 	if n < 0 {
 		r.fail(protowire.ParseError(n))
-	} else {
-		r.in = r.in[n:]
 	}
-}
-
-func (r *reader) protoTag() (protowire.Number, protowire.Type) {
-	number, wire, n := protowire.ConsumeTag(r.in)
-	r.protoTake(n)
-	return number, wire
-}
-
-func (r *reader) protoBytes(wire protowire.Type) []byte {
-	if wire != protowire.BytesType {
-		r.failf("wire type %d stands where bytes belong", wire)
+	if r.err != nil {
+		return nil
 	}
-	data, n := protowire.ConsumeBytes(r.in)
-	r.protoTake(n)
-	return data
-}
-
-func (r *reader) protoNumber(wire protowire.Type) int64 {
-	if wire != protowire.VarintType {
-		r.failf("wire type %d stands where a number belongs", wire)
-	}
-	number, n := protowire.ConsumeVarint(r.in)
-	r.protoTake(n)
-	return int64(number)
+	return message[n:]
 }

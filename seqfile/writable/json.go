@@ -1,8 +1,6 @@
 package writable
 
 import (
-	"unicode/utf8"
-
 	"seqfs/seqfile/writable/value"
 )
 
@@ -21,8 +19,9 @@ func (t *Type) AppendMember(dst []byte, name string, serialized []byte) ([]byte,
 	// Text and integers are most of all keys and values, and need no model.
 	switch {
 	case t.form == formText || t.form == formBytes:
-		if content, err := t.Content(serialized); err == nil && utf8.Valid(content) {
-			return append(value.AppendEscaped(append(appendName(dst, name), '"'), content), '"'), nil
+		content, err := t.Content(serialized)
+		if out, isUTF8 := value.AppendEscaped(append(appendName(dst, name), '"'), content); isUTF8 && err == nil {
+			return append(out, '"'), nil
 		}
 	case t.form.isInteger():
 		if body, err := t.body(serialized); err == nil {

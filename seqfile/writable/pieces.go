@@ -30,7 +30,11 @@ func (t *Type) WriteMember(w io.Writer, name string, serialized []byte) error {
 	if err != nil {
 		return err
 	}
-	member := pieces{opening: `"` + name + `":"`, closing: `"`, print: value.AppendEscaped, wholeRunes: true}
+	escape := func(dst, piece []byte) []byte {
+		dst, _ = value.AppendEscaped(dst, piece)
+		return dst
+	}
+	member := pieces{opening: `"` + name + `":"`, closing: `"`, print: escape, wholeRunes: true}
 	if t.form == formOpaque || !utf8.Valid(content) {
 		member = pieces{opening: `"` + name + value.Base64Suffix + `":"`, closing: `"`, print: base64.StdEncoding.AppendEncode}
 	}

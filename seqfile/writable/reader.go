@@ -92,12 +92,21 @@ func (r *reader) body(f form) (body []byte) {
 	return body
 }
 
-func (r *reader) integer(f form) int64 {
-	body := r.body(f)
-	if r.err != nil {
-		return 0
+func (r *reader) integer(f form) (v int64) {
+	switch in := r.in; {
+	case r.err != nil:
+	case f == formByte && len(in) >= 1:
+		v, r.in = int64(int8(in[0])), in[1:]
+	case f == formInt && len(in) >= 4:
+		v, r.in = int64(int32(binary.BigEndian.Uint32(in))), in[4:]
+	case f == formLong && len(in) >= 8:
+		v, r.in = int64(binary.BigEndian.Uint64(in)), in[8:]
+	default:
+		if body := r.body(f); r.err == nil {
+			v = f.integer(body)
+		}
 	}
-	return f.integer(body)
+	return v
 }
 
 func (r *reader) float(f form) float64 {
@@ -233,11 +242,13 @@ func (r *reader) blame(field string) {
 
 // scalar consumes and builds a scalar.
 func (r *reader) scalar(f form) {
+	if f.isInteger() {
+		r.Int(r.integer(f))
+		return
+	}
 	body := r.body(f)
 	switch {
 	case r.err != nil:
-	case f.isInteger():
-		r.Int(f.integer(body))
 	case f == formText:
 		r.String(body)
 	case f == formBytes, f == formRest:

@@ -1,6 +1,9 @@
 package value
 
-import "math"
+import (
+	"math"
+	"slices"
+)
 
 // A Builder makes a Value from its parts, given in the order in which they are printed. The zero Builder is empty.
 type Builder struct {
@@ -24,7 +27,14 @@ func (b *Builder) Name(name string) *Builder {
 }
 
 func (b *Builder) add(kind Kind, number uint64, data []byte) {
-	b.nodes = append(b.nodes, node{kind: kind, number: number, data: data, name: b.name})
+	// Filling the node in place takes half the time of copying one there.
+	at := len(b.nodes)
+	if at == cap(b.nodes) {
+		b.nodes = slices.Grow(b.nodes, 1)
+	}
+	b.nodes = b.nodes[:at+1]
+	n := &b.nodes[at]
+	n.kind, n.inner, n.number, n.data, n.name = kind, 0, number, data, b.name
 }
 
 // Null adds a null.

@@ -4,7 +4,7 @@ import (
 	"encoding/base64"
 	"math"
 	"strings"
-	"unicode/utf8"
+	"strconv"
 )
 
 // Base64Suffix ends the name of a JSON member whose strings are in base64.
@@ -14,8 +14,11 @@ const Base64Suffix = "_base64"
 // move the nearest member that holds them, a field or a map's entry, to its name plus _base64. All strings within a
 // member that has moved are in base64. NaN and the infinities are strings.
 func (v Value) AppendMember(dst []byte, name string) []byte {
-	dst, _ = v.appendAfterName(appendName(dst, name))
-	return dst
+	dst = appendName(dst, name)
+	if out, ok := v.appendJSON(append(dst, '"', ':'), false); ok {
+		return out
+	}
+	return v.appendMoved(dst)
 }
 
 // AppendJSON appends the value alone. If it would have to move, it has no name to change, and becomes {"base64":...}.
@@ -27,37 +30,27 @@ func (v Value) AppendJSON(dst []byte) []byte {
 	return append(dst, '}')
 }
 
-// AppendEscaped appends the inside of a JSON string. text must be UTF-8. Unlike encoding/json, it does not allocate.
-func AppendEscaped(dst, text []byte) []byte { return jsonEscapes.append(dst, text) }
-
-var jsonEscapes = func() (e escapes) {
-	const digits = "0123456789abcdef"
-	for c := range ' ' {
-		e[c] = `\u00` + string([]byte{digits[c>>4], digits[c&15]})
-	}
-	e['"'], e['\\'], e['\n'], e['\r'], e['\t'] = `\"`, `\\`, `\n`, `\r`, `\t`
-	return e
-}()
-
 // appendName appends a name that is UTF-8, and leaves its quotes open for a suffix.
-func appendName(dst []byte, name string) []byte { return AppendEscaped(append(dst, '"'), []byte(name)) }
+func appendName(dst []byte, name string) []byte {
+	dst, _ = appendEscaped(append(dst, '"'), name)
+	return dst
+}
 
-// appendAfterName completes a member whose name is still open.
-func (v Value) appendAfterName(dst []byte) (out []byte, moved bool) {
-	if out, ok := v.appendJSON(append(dst, '"', ':'), false); ok {
-		return out, false
-	}
-	out, _ = v.appendJSON(append(dst, Base64Suffix+`":`...), true)
-	return out, true
+// appendMoved completes a member whose name is still open.
+func (v Value) appendMoved(dst []byte) []byte {
+	dst, _ = v.appendJSON(append(dst, Base64Suffix+`":`...), true)
+	return dst
 }
 
 // appendJSON reports false if the value can only be written encoded, with all its strings in base64.
 func (v Value) appendJSON(dst []byte, encoded bool) ([]byte, bool) {
-	switch v.Kind() {
+	switch n := v.root(); n.kind {
 	case Null:
 		return append(dst, "null"...), true
+	case Int:
+		return strconv.AppendInt(dst, int64(n.number), 10), true
 	case String, Bytes, Opaque:
-		dst, ok := v.appendText(append(dst, '"'), encoded)
+		dst, ok := n.appendText(append(dst, '"'), encoded)
 		return append(dst, '"'), ok
 	case List:
 		return v.appendArray(dst, encoded)
@@ -72,14 +65,14 @@ func (v Value) appendJSON(dst []byte, encoded bool) ([]byte, bool) {
 }
 
 // appendText appends the inside of a string.
-func (v Value) appendText(dst []byte, encoded bool) ([]byte, bool) {
+func (n *node) appendText(dst []byte, encoded bool) ([]byte, bool) {
 	switch {
 	case encoded:
-		return base64.StdEncoding.AppendEncode(dst, v.Bytes()), true
-	case v.Kind() == Opaque || !utf8.Valid(v.Bytes()):
+		return base64.StdEncoding.AppendEncode(dst, n.data), true
+	case n.kind == Opaque:
 		return dst, false
 	}
-	return AppendEscaped(dst, v.Bytes()), true
+	return AppendEscaped(dst, n.data)
 }
 
 func (v Value) appendArray(dst []byte, encoded bool) (_ []byte, ok bool) {
@@ -99,23 +92,20 @@ func (v Value) appendArray(dst []byte, encoded bool) (_ []byte, ok bool) {
 
 func (v Value) appendObject(dst []byte, encoded bool) (_ []byte, ok bool) {
 	dst = append(dst, '{')
-	anyMoved := false
+	isStruct, anyMoved := v.Kind() == Struct, false
 	for rest := v.children(); len(rest) > 0; {
 		var member Value
-		if member, rest = cut(rest); v.Kind() == Struct {
-			dst = appendName(dst, member.root().name)
+		if member, rest = cut(rest); isStruct {
+			dst = appendName(dst, member.nodes[0].name)
 		} else {
 			if dst, ok = member.appendKey(append(dst, '"'), encoded); !ok {
 				return dst, false
 			}
 			member, rest = cut(rest)
 		}
-		if encoded {
-			dst, _ = member.appendJSON(append(dst, '"', ':'), true)
-		} else {
-			var moved bool
-			dst, moved = member.appendAfterName(dst)
-			anyMoved = anyMoved || moved
+		nameEnd := len(dst)
+		if dst, ok = member.appendJSON(append(dst, '"', ':'), encoded); !ok {
+			dst, anyMoved = member.appendMoved(dst[:nameEnd]), true
 		}
 		if len(rest) > 0 {
 			dst = append(dst, ',')
@@ -128,14 +118,15 @@ func (v Value) appendObject(dst []byte, encoded bool) (_ []byte, ok bool) {
 func (v Value) appendKey(dst []byte, encoded bool) ([]byte, bool) {
 	switch {
 	case v.isText():
-		return v.appendText(dst, encoded)
+		return v.root().appendText(dst, encoded)
 	case v.Kind() == Null:
 		return append(dst, "null"...), true
 	case !v.isNested():
 		return v.appendNumber(dst), true
 	}
 	text, ok := v.appendJSON(nil, encoded)
-	return AppendEscaped(dst, text), ok
+	dst, _ = AppendEscaped(dst, text)
+	return dst, ok
 }
 
 // namesClash reports whether one member's name is another's plus _base64, so that a move could hide one of them.

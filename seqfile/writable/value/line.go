@@ -42,21 +42,6 @@ func (v Value) appendCell(dst []byte, style Style) []byte {
 	return append(dst, v.Bytes()...)
 }
 
-var lineEscapes = escapes{'\t': `\t`, '\n': `\n`, '\\': `\\`}
-
-// escapes holds the spelling of each byte that cannot stand for itself.
-type escapes [256]string
-
-func (e *escapes) append(dst, text []byte) []byte {
-	copied := 0
-	for i, c := range text {
-		if escape := e[c]; escape != "" {
-			dst, copied = append(append(dst, text[copied:i]...), escape...), i+1
-		}
-	}
-	return append(dst, text[copied:]...)
-}
-
 // appendNumber prints a number or a boolean.
 func (v Value) appendNumber(dst []byte) []byte {
 	switch v.Kind() {
