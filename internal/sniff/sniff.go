@@ -105,7 +105,8 @@ func Describe(b []byte) string {
 // IsText reports whether b is UTF-8 with no control characters but white space, terminal escapes and Hive's separators.
 func IsText(b []byte) bool {
 	const escape = 0x1b
-	return utf8.Valid(b) && !bytes.ContainsFunc(b, func(r rune) bool { return r == 0 || '\r' < r && r < ' ' && r != escape })
+	isBinary := func(r rune) bool { return r == 0 || '\r' < r && r < ' ' && r != escape }
+	return utf8.Valid(b) && !bytes.ContainsFunc(b, isBinary)
 }
 
 func hasSeparators(b []byte) bool {
@@ -116,8 +117,8 @@ func hasPrefixFold(b []byte, prefix string) bool {
 	return len(b) >= len(prefix) && bytes.EqualFold(b[:len(prefix)], []byte(prefix))
 }
 
-// isJavaStream knows a whole ObjectOutputStream, and Hadoop's JavaSerialization, which writes a reset and then an object
-// or a string.
+// isJavaStream knows a whole ObjectOutputStream, and Hadoop's JavaSerialization, which writes a reset and then an
+// object or a string.
 func isJavaStream(b []byte) bool {
 	return bytes.HasPrefix(b, []byte("\xac\xed\x00\x05")) || bytes.HasPrefix(b, []byte("\x79\x73\x72\x00")) ||
 		len(b) >= 4 && b[0] == 0x79 && b[1] == 0x74 && int(binary.BigEndian.Uint16(b[2:])) == len(b)-4

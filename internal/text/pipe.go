@@ -17,9 +17,9 @@ const (
 	roundWait = 20 * time.Millisecond
 )
 
-// Pipe prints the records of a stream as they come, and keeps only the bytes of those that are not yet whole. The stream
-// may be several files end to end: the second is then called name:2, and so on. If salvage is set, it is told of damage,
-// which is passed over. Out is flushed, if it can be, before each wait.
+// Pipe prints the records of a stream as they come, and keeps only the bytes of those that are not yet whole. The
+// stream may be several files end to end: the second is then called name:2, and so on. If salvage is set, it is told of
+// damage, which is passed over. Out is flushed, if it can be, before each wait.
 //
 // After an error, a read of in may still be under way.
 func (p *Printer) Pipe(name string, in io.Reader, salvage func(seqfile.Loss)) error {

@@ -27,7 +27,7 @@ func avroType(class, schema string) (*Type, error) {
 	return &Type{class: class, form: formDecoded, plain: true, decode: avroNames{}.compile(parsed.Root(), "")}, nil
 }
 
-// avroNames holds the named types by their full names. A record is there before its fields are, as they may refer to it.
+// avroNames holds the named types by their full names. A record is there before its fields, which may refer to it.
 type avroNames map[string]*decoder
 
 func avroFullName(namespace, name string) string {
@@ -102,6 +102,7 @@ func avroChoice(choices int, chosen func(r *reader, i int64)) decoder {
 
 // avroBlocks decodes runs of items up to an empty one. A negative count is followed by the run's size.
 func avroBlocks(kind value.Kind, item decoder) decoder {
+	const maxWeightless = 1 << 16 // a null or an empty record takes no bytes
 	return func(r *reader) {
 		opened := r.open(kind)
 		for count := r.zigzag(); count != 0; count = r.zigzag() {
@@ -109,10 +110,9 @@ func avroBlocks(kind value.Kind, item decoder) decoder {
 				count = -count
 				r.zigzag()
 			}
-			if count < 0 || count > MaxItems {
-				r.failf("it counts %d entries", count)
+			if count < 0 || count > int64(len(r.in))+maxWeightless {
+				r.failf("it counts %d entries, and %d bytes are left", count, len(r.in))
 			}
-			// A null or an empty record takes no bytes, so only the first item that runs out of them shows a wild count.
 			for ; count > 0 && r.ok(); count-- {
 				item(r)
 			}

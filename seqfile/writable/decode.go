@@ -1,6 +1,7 @@
 package writable
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 
@@ -36,6 +37,24 @@ func (t *Type) Visit(serialized []byte, use func(value.Value) error) error {
 		return err
 	}
 	return use(v)
+}
+
+// IsString reports whether a value, or the field that shows in its place, is one string or a run of bytes.
+func (t *Type) IsString(serialized []byte) (is bool) {
+	if t.decode == nil {
+		return t.Kind() == String
+	}
+	err := t.Visit(serialized, func(v value.Value) error {
+		v, err := selectField(v, cmp.Or(t.field, t.defaultField))
+		is = v.Kind() == value.String || v.Kind() == value.Bytes
+		return err
+	})
+	return is && err == nil
+}
+
+// IsDocument reports whether values of the class are whole files, whatever they hold.
+func (t *Type) IsDocument() bool {
+	return t.defaultField != "" && cmp.Or(t.field, t.defaultField) == t.defaultField
 }
 
 // selectField returns the field of v that a name or a path of names, such as "address.city", leads to. A null or a map

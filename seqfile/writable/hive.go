@@ -210,7 +210,7 @@ func hiveBinary(r *reader, text []byte) {
 }
 
 func unknownHiveType(e expr) error {
-	return fmt.Errorf("unknown type %q: Hive's types are tinyint, smallint, int, bigint, float, double, decimal, boolean, "+
-		"string, varchar, char, binary, date, timestamp, array<T>, map<K,V>, struct<name:T,...> and uniontype<T,...>",
-		e.word)
+	return fmt.Errorf("unknown type %q: Hive's types are tinyint, smallint, int, bigint, float, double, decimal, "+
+		"boolean, string, varchar, char, binary, date, timestamp, array<T>, map<K,V>, struct<name:T,...> and "+
+		"uniontype<T,...>", e.word)
 }

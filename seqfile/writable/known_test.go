@@ -45,7 +45,8 @@ func eachSample(t testing.TB, visit func(spec writable.Spec, serialized []byte))
 		"avro/visits.seq", "avro/nodes.seq", "hbase/export.seq", "hbase/export-0.94.seq", "typedbytes/all.seq",
 		"typedbytes/maps.seq", "mahout/vectors.seq", "mahout/clustered-points.seq", "mahout/tokenized.seq",
 		"mahout/varint.seq", "nutch/linkdb" + mapFile, "nutch/segment/content" + mapFile,
-		"nutch/segment/crawl_fetch" + mapFile, "nutch/segment/parse_data" + mapFile, "nutch/segment/parse_text" + mapFile,
+		"nutch/segment/crawl_fetch" + mapFile, "nutch/segment/parse_data" + mapFile,
+		"nutch/segment/parse_text" + mapFile,
 	} {
 		f, err := seqfile.Open(seqtest.Sample(t, "values/"+name))
 		require.NoError(t, err)
@@ -174,7 +175,8 @@ func TestOptions(t *testing.T) {
 func TestValueField(t *testing.T) {
 	serialized := unhex("00000003 890a5c  00  00000001 016b 00000007")
 	for field, want := range map[string][3]string{
-		"":      {"\x89\\n\\\\\t\\N\t" + `{"k":7}`, "\x89\n\\\t\\N\t" + `{"k":7}`, `"v":{"img_base64":"iQpc","o":null,"m":{"k":7}}`},
+		"": {"\x89\\n\\\\\t\\N\t" + `{"k":7}`, "\x89\n\\\t\\N\t" + `{"k":7}`,
+			`"v":{"img_base64":"iQpc","o":null,"m":{"k":7}}`},
 		"img":   {"\x89\\n\\\\", "\x89\n\\", `"v_base64":"iQpc"`},
 		"o.x":   {`\N`, "", `"v":null`},
 		"m.k":   {"7", "7", `"v":7`},
@@ -239,7 +241,8 @@ func ExampleType_Decode() {
 // FuzzDecoders covers every known class, and the parsers of Avro's and Hive's schemas.
 func FuzzDecoders(f *testing.F) {
 	eachSample(f, func(spec writable.Spec, serialized []byte) { f.Add(spec.Class, spec.AvroSchema, "", serialized) })
-	f.Add(writable.TextClass, "", hiveColumns, writable.AppendText(nil, []byte("1\x01a\x01b\x02c\x01k\x031\x01t\x021\x01AA==")))
+	const row = "1\x01a\x01b\x02c\x01k\x031\x01t\x021\x01AA=="
+	f.Add(writable.TextClass, "", hiveColumns, writable.AppendText(nil, []byte(row)))
 	f.Fuzz(func(t *testing.T, class, avroSchema, columns string, serialized []byte) {
 		typ, err := writable.Spec{Class: class, AvroSchema: avroSchema, HiveColumns: columns}.Type()
 		if err != nil || typ.Check(serialized) != nil {

@@ -97,7 +97,8 @@ func (r *reader) inflate(stored []byte) []byte {
 
 // nutchInlinks decodes the links to a page. Before 0.9 their strings were UTF8.
 func nutchInlinks() decoder {
-	return either(nutch().mustCompile("list<{url:text,anchor:text}>"), nutch().mustCompile("list<{url:utf,anchor:utf}>"))
+	return either(nutch().mustCompile("list<{url:text,anchor:text}>"),
+		nutch().mustCompile("list<{url:utf,anchor:utf}>"))
 }
 
 // nutchParseData decodes what a parser found. Outlinks gained their metadata without a new version.

@@ -36,7 +36,8 @@ func (t *Type) WriteMember(w io.Writer, name string, serialized []byte) error {
 	}
 	member := pieces{opening: `"` + name + `":"`, closing: `"`, print: escape, wholeRunes: true}
 	if t.form == formOpaque || !utf8.Valid(content) {
-		member = pieces{opening: `"` + name + value.Base64Suffix + `":"`, closing: `"`, print: base64.StdEncoding.AppendEncode}
+		member.opening = `"` + name + value.Base64Suffix + `":"`
+		member.print, member.wholeRunes = base64.StdEncoding.AppendEncode, false
 	}
 	return member.write(w, content)
 }

@@ -32,9 +32,9 @@ func (t *Type) AppendFile(dst, serialized []byte) ([]byte, error) {
 	return t.Append(dst, File, serialized)
 }
 
-// AppendJava appends one of Hadoop's classes as its toString method prints it, except that invalid UTF-8 passes through,
-// floats have their shortest digits, and containers list their content in stored order. An opaque class and a schema's
-// bytes print as hex, and the rest as in AppendRaw.
+// AppendJava appends one of Hadoop's classes as its toString method prints it, except that invalid UTF-8 passes
+// through, floats have their shortest digits, and containers list their content in stored order. An opaque class and a
+// schema's bytes print as hex, and the rest as in AppendRaw.
 func (t *Type) AppendJava(dst, serialized []byte) ([]byte, error) {
 	return t.Append(dst, Java, serialized)
 }

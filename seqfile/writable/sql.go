@@ -22,7 +22,8 @@ func sqoopDecimal(r *reader) {
 		unscaled = strconv.AppendInt(buffer[:0], r.integer(formLong), 10)
 	} else {
 		unscaled = r.body(formText)
-		if digits := bytes.TrimPrefix(unscaled, []byte("-")); len(digits) == 0 || len(bytes.Trim(digits, "0123456789")) > 0 {
+		digits := bytes.TrimPrefix(unscaled, []byte("-"))
+		if len(digits) == 0 || len(bytes.Trim(digits, "0123456789")) > 0 {
 			r.failf("%.40q is not the digits of a decimal", string(unscaled))
 		}
 	}

@@ -10,7 +10,7 @@ import (
 	"seqfs/seqfile/writable/value"
 )
 
-// A TypedBytesWritable of Hadoop Streaming is a BytesWritable that holds one item: a code, then what the code calls for.
+// A TypedBytesWritable of Hadoop Streaming is a BytesWritable that holds one item: a code, then what that calls for.
 const (
 	typedVector   = 8  // int32 count, items
 	typedList     = 9  // items, typedListEnd

@@ -14,8 +14,8 @@
 //	ArrayPrimitiveWritable                 UTF8 element type, int32 count, elements
 //	ObjectWritable                         UTF8 declared class, then a value whose form depends on that class
 //
-// [ForClass] gives the [Type] of these. A [Spec] adds the classes of HBase, Mahout, Nutch, Avro and Hadoop Streaming, each
-// described in its own file, and rows of Hive. Any other class is opaque: its bytes are kept as they are, unless a
+// [ForClass] gives the [Type] of these. A [Spec] adds the classes of HBase, Mahout, Nutch, Avro and Hadoop Streaming,
+// each described in its own file, and rows of Hive. Any other class is opaque: its bytes are kept as they are, unless a
 // schema ([ParseSchema]) describes them. [Type.Decode] turns any of them into typed data.
 package writable
 
@@ -164,8 +164,8 @@ func flatTypeNames() string {
 	return strings.Join(names, ", ")
 }
 
-// ForClass returns the Type of one of Hadoop's own classes or of its alias. Any other class gives an Opaque Type, even if
-// [Spec.Type] knows it.
+// ForClass returns the Type of one of Hadoop's own classes or of its alias. Any other class gives an Opaque Type,
+// even if [Spec.Type] knows it.
 func ForClass(class string) *Type {
 	class = canonical(class)
 	t := &Type{class: class, form: classForms[class]}
