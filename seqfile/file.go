@@ -67,6 +67,18 @@ func NewFile(name string, r io.ReaderAt, size int64) (*File, error) {
 	return f, nil
 }
 
+// YieldTo stops checking keys or values against their class if the options have a schema for them, so that a schema can
+// read what a writer has stored under the wrong class. Call it before the first read.
+func (f *File) YieldTo(options writable.Options) {
+	key, value := options.Specs(f.Header.KeyClass, f.Header.ValueClass, nil)
+	if key.Schema != "" {
+		f.keyType = writable.ForClass("")
+	}
+	if value.Schema != "" {
+		f.valueType = writable.ForClass("")
+	}
+}
+
 // Close closes a file that Open opened.
 func (f *File) Close() error {
 	var errs []error

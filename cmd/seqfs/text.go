@@ -38,7 +38,7 @@ BytesWritable and unknown classes print as hex, unless --raw or a schema is give
 	json := flags.Bool("json", false, "print JSON Lines with part, offset, key and value")
 	addFollowFlag(flags, &job.follow, "then print each new record; look every 2s, or 30s if remote")
 	flags.BoolVar(&job.newOnly, "new-only", false, "with --follow, start at the end")
-	addValueFlags(flags, &job.printer.Values)
+	addValueFlags(flags, &job.source.Values)
 	addSourceFlags(flags, &job.source)
 	cmd.RunE = func(_ *cobra.Command, args []string) error {
 		switch {
@@ -57,6 +57,7 @@ BytesWritable and unknown classes print as hex, unless --raw or a schema is give
 }
 
 func (j *textJob) run(args []string) error {
+	j.printer.Values = j.source.Values
 	if err := j.printer.Values.Check(); err != nil {
 		return err
 	}

@@ -48,6 +48,10 @@ func (p jsonPath) find(text []byte, found *Values) error {
 	return p.findInObject(unsafe.String(&text[0], len(text)), 0, found)
 }
 
+func (p jsonPath) findInDecoded(json []byte, found *Values) error {
+	return p.findIn(gjson.Parse(unsafe.String(unsafe.SliceData(json), len(json))), 0, found)
+}
+
 func (p jsonPath) findInObject(object string, depth int, found *Values) error {
 	before := found.Len()
 	for _, member := range p {

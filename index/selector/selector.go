@@ -33,8 +33,12 @@ const (
 type Selector struct {
 	kind Kind
 	spec string
-	find func(text []byte, found *Values) error
+	find finder
+
+	findInDecoded finder // only for JSON
 }
+
+type finder func(text []byte, found *Values) error
 
 // Parse reads "regex:RE", "field:N" or "json:a.b". Fields lie between delimiters, which are TABs if none is given.
 func Parse(spec, delimiter string) (*Selector, error) {
@@ -57,7 +61,7 @@ func Parse(spec, delimiter string) (*Selector, error) {
 		if err != nil {
 			return nil, fmt.Errorf("selector %#q: %w", spec, err)
 		}
-		s.kind, s.find = JSON, path.find
+		s.kind, s.find, s.findInDecoded = JSON, path.find, path.findInDecoded
 	default:
 		return nil, fmt.Errorf("selector %#q: want regex:RE, field:N or json:a.b", spec)
 	}
@@ -72,9 +76,16 @@ func (s *Selector) String() string { return s.spec }
 
 // Find adds to found the values in one whole record or line, in order and with any repeats. The text has no final
 // line feed, but may hold others. The values may share its memory.
-func (s *Selector) Find(text []byte, found *Values) error {
+func (s *Selector) Find(text []byte, found *Values) error { return s.run(s.find, text, found) }
+
+// FindInDecoded is Find for a selector of the kind JSON, in the JSON of a decoded value. That may also be an array.
+func (s *Selector) FindInDecoded(json []byte, found *Values) error {
+	return s.run(s.findInDecoded, json, found)
+}
+
+func (s *Selector) run(find finder, text []byte, found *Values) error {
 	before := found.Len()
-	if err := s.find(text, found); err != nil {
+	if err := find(text, found); err != nil {
 		return err
 	}
 	for _, value := range found.list[before:] {

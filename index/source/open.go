@@ -31,6 +31,8 @@ func (s *Source) Open(d Dir, p Part) (*seqfile.File, error) {
 	f, err := s.open(file, p.HasSidecar)
 	damage, isDamage := errors.AsType[*seqfile.DamageError](err)
 	switch {
+	case err == nil:
+		f.YieldTo(s.options.Values)
 	case errors.Is(err, storage.ErrChanged) && s.IsDir():
 		return nil, cmp.Or(s.otherFormat(file.Path), err)
 	case isDamage && !s.IsDir() && (damage.Cause != seqfile.BadSidecar || s.options.Salvage):

@@ -13,6 +13,7 @@ import (
 
 	"seqfs/internal/storage"
 	"seqfs/internal/storage/locate"
+	"seqfs/seqfile/writable"
 )
 
 // Options chooses among a source's files, and says how they are read.
@@ -27,6 +28,8 @@ type Options struct {
 	Salvage bool
 	// IgnoreCRC passes over .crc sidecars.
 	IgnoreCRC bool
+	// Values may hold schemas, which overrule the classes in a header: see [seqfile.File.YieldTo].
+	Values writable.Options
 	// Store is for the store that a URL names.
 	Store locate.Options
 	// Notice, if set, is told once of each thing that a user should hear of although it stops nothing, such as a stale

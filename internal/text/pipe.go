@@ -130,6 +130,7 @@ func (s *stream) readHeader() error {
 	if err != nil {
 		return err
 	}
+	f.YieldTo(s.Values)
 	s.file, s.files = f, s.files+1
 	s.advance(f.Header.Size)
 	return nil
