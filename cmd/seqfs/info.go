@@ -18,13 +18,17 @@ func newInfoCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "info SOURCE",
 		Short:   "Describe a source: classes, codecs, layout, sizes, times and skipped files",
-		Example: "  seqfs info job-output\n  seqfs info --json logs.seq",
+		Example: "  seqfs info --brief warehouse/\n  seqfs info --json logs.seq",
 		Args:    arguments(1, 1),
 	}
 	asJSON := cmd.Flags().Bool("json", false, "print one JSON object")
+	isBrief := cmd.Flags().Bool("brief", false, "list the kinds of part from their first records, with no index")
 	tree := addTreeFlags(cmd.Flags())
 	tree.view.Index.SkipUnknownCodecs = true
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		if *isBrief {
+			return runBrief(tree, args[0], *asJSON)
+		}
 		return tree.withView(args[0], func(v *view.View, _ *index.Summary) error {
 			described, err := describe.Index(cmd.Context(), v.Index)
 			if err != nil {
@@ -35,13 +39,17 @@ func newInfoCommand() *cobra.Command {
 					printInfo(out, described)
 					return nil
 				}
-				encoder := json.NewEncoder(out)
-				encoder.SetIndent("", "  ")
-				return encoder.Encode(described)
+				return out.json(described)
 			})
 		})
 	}
 	return cmd
+}
+
+func (out stdout) json(v any) error {
+	encoder := json.NewEncoder(out)
+	encoder.SetIndent("", "  ")
+	return encoder.Encode(v)
 }
 
 // row prints a label and its value, unless that is empty.

@@ -127,6 +127,7 @@ func noteFindings(v *view.View, summary *index.Summary) error {
 	if summary.Complete {
 		noteUnusedIncludes(x.Source)
 	}
+	noteUnknownClassesIn(x.Rules, summary.Snapshots)
 	if summary.Records == 0 {
 		return nil
 	}

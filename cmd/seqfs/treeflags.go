@@ -117,6 +117,7 @@ func (t *treeFlags) check() error {
 	if keys.Selectors != nil {
 		options.Lookups, t.keyRegexes, t.keyField = append(options.Lookups, keys), nil, 0
 	}
+	t.source.Values = options.Values
 	_, err := layout.Compile(*options)
 	return err
 }

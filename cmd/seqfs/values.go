@@ -5,6 +5,8 @@ import (
 
 	"github.com/spf13/pflag"
 
+	"seqfs/index"
+	"seqfs/index/layout"
 	"seqfs/seqfile/writable"
 )
 
@@ -30,4 +32,16 @@ func noteUnknownClasses(key, value *writable.Type) {
 	}
 	note("key", key)
 	note("value", value)
+}
+
+// noteUnknownClassesIn covers the groups of some directories, and whatever was read without an index.
+func noteUnknownClassesIn(rules *layout.Rules, snapshots []*index.Snapshot) {
+	for _, snapshot := range snapshots {
+		for _, group := range snapshot.Groups {
+			_, _ = rules.Layout(group.Spec()) // a scan has met any error
+		}
+	}
+	for l := range rules.Layouts {
+		noteUnknownClasses(l.KeyType, l.ValueType)
+	}
 }

@@ -125,9 +125,9 @@ func (j *verifyJob) checkParts(arg string) (verify.Totals, error) {
 		Unchecked: func(path, reason string) { notef("not checked: %s (%s)", quote(path), reason) },
 		Start:     bar.Start,
 		Types: func(f *seqfile.File) (key, value *writable.Type, err error) {
-			keySpec, valueSpec := j.tree.view.Index.Layout.Values.Specs(f.Header.KeyClass, f.Header.ValueClass, f.Header.Metadata)
-			key, keyErr := keySpec.Type()
-			value, valueErr := valueSpec.Type()
+			keySpec, valueSpec := j.tree.source.Values.Specs(f.Header.KeyClass, f.Header.ValueClass, f.Header.Metadata)
+			key, keyErr := keySpec.StatedType()
+			value, valueErr := valueSpec.StatedType()
 			if err := errors.Join(keyErr, valueErr); err != nil {
 				return nil, nil, fmt.Errorf("%s: %w", f.Name, err)
 			}

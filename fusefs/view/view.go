@@ -71,6 +71,7 @@ type View struct {
 // Open returns the view of a local path or of a URL. The context bounds only this call.
 func Open(ctx context.Context, url string, options Options) (*View, error) {
 	options.Source.Unfinished = options.Source.Unfinished || options.Source.Salvage || options.Index.Follow > 0
+	options.Source.Values = options.Index.Layout.Values
 	src, err := source.Open(url, options.Source)
 	if err != nil {
 		return nil, err

@@ -7,6 +7,7 @@ import (
 	"hash/crc32"
 	"regexp"
 
+	"seqfs/internal/sniff"
 	"seqfs/seqfile"
 	"seqfs/seqfile/writable"
 )
@@ -32,6 +33,7 @@ const (
 	pathAndLine                    // the key is a path, and the value a string of one line
 	pathAndFile                    // the key is a path, and the value is binary or has a line feed
 	document                       // the value has several lines
+	wholeFile                      // the value is an image, a PDF, an archive or a fetched page
 	timeKey
 )
 
@@ -73,7 +75,7 @@ func (s Sample) Guess() Kind {
 		if has&pathAndKey != 0 || has&pathAndLine != 0 && inRun {
 			asLines++
 		}
-		if has&pathAndFile != 0 || has&document != 0 && uses[key(i)] == 1 {
+		if has&(pathAndFile|wholeFile) != 0 || has&document != 0 && uses[key(i)] == 1 {
 			asFiles++
 		}
 	}
@@ -94,18 +96,19 @@ func (l *Layout) Sample(f *seqfile.File) (Sample, error) {
 	err := f.Sample(func(b *seqfile.Block, hasValues bool) bool {
 		for i := 0; i < b.Len() && wantMore(); i++ {
 			key, _ := show(l.KeyType, &keyText, b.Key(i))
-			value := []byte("\n\x00") // one too large to sample is taken for a binary file
+			// A value too large to sample is taken for a binary file.
+			value := content{[]byte("\n\x00"), l.ValueType.Kind() == writable.String, l.ValueType.Binary()}
 			if hasValues {
-				value, _ = show(l.ValueType, &valueText, b.Value(i))
+				value = l.contentOf(&valueText, b.Value(i))
 			}
-			has := l.traitsOf(key, value)
+			has := l.traitsOf(key, l.KeyType.IsString(b.Key(i)), value)
 			if l.keyIsTime {
 				if _, ok := keyTime(b.Key(i)); ok {
 					has |= timeKey
 				}
 			}
 			records = binary.LittleEndian.AppendUint32(append(records, byte(has)), crc32.ChecksumIEEE(key))
-			size += len(key) + len(value)
+			size += len(key) + len(value.text)
 		}
 		return wantMore()
 	})
@@ -115,10 +118,37 @@ func (l *Layout) Sample(f *seqfile.File) (Sample, error) {
 	return Sample{string(records), size}, err
 }
 
-func (l *Layout) traitsOf(key, value []byte) (has traits) {
+// content is what a guess sees of a value.
+type content struct {
+	text     []byte
+	isString bool
+	isFile   bool
+}
+
+// contentOf leaves a value that misfits to the scan, which can name its record.
+func (l *Layout) contentOf(buffer *[]byte, serialized []byte) content {
+	t := l.ValueType
+	c := content{isString: t.IsString(serialized)}
+	if c.isString && !t.Verbatim() {
+		*buffer, _ = t.AppendFile((*buffer)[:0], serialized)
+		c.text = *buffer
+	} else {
+		c.text, _ = show(t, buffer, serialized)
+	}
+	c.isFile = t.IsDocument() || (c.isString || t.Verbatim()) && sniff.File(c.text) != ""
+	return c
+}
+
+func (l *Layout) traitsOf(key []byte, keyIsString bool, c content) (has traits) {
+	switch {
+	case c.isFile:
+		return wholeFile
+	case l.Key.HasSchema() || l.Value.HasSchema(): // fields make a table
+		return 0
+	}
 	name, rest, hasTab := bytes.Cut(key, []byte("\t"))
-	named := l.KeyType.Kind() == writable.String && isPathLike(name)
-	isString := l.ValueType.Kind() == writable.String
+	named := keyIsString && isPathLike(name)
+	value, isString := c.text, c.isString
 	lineFeed := bytes.IndexByte(value, '\n')
 	multiLine := lineFeed >= 0 && lineFeed < len(value)-1
 
@@ -132,7 +162,8 @@ func (l *Layout) traitsOf(key, value []byte) (has traits) {
 		has |= pathAndFile
 	}
 	// Under a number, several lines are more often a stack trace than a document.
-	if multiLine && !l.KeyType.Placeholder(key) && (l.KeyType.Kind() != writable.Number || bytes.IndexByte(value, 0) >= 0) {
+	mayBeTrace := l.KeyType.Kind() == writable.Number && bytes.IndexByte(value, 0) < 0
+	if multiLine && !l.KeyType.Placeholder(key) && !mayBeTrace {
 		has |= document
 	}
 	return has

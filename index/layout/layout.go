@@ -52,9 +52,6 @@ func (r *Rules) SpecFor(header *seqfile.Header) Spec {
 	if stored, err := ParseKind(header.Metadata[seqfile.MetaLayout]); err == nil {
 		spec.Kind, spec.Packed = cmp.Or(spec.Kind, stored), true
 	}
-	if spec.Key.HasSchema() || spec.Value.HasSchema() {
-		spec.Kind = cmp.Or(spec.Kind, Records)
-	}
 	return spec
 }
 
@@ -80,6 +77,11 @@ func (r *Rules) Layout(spec Spec) (*Layout, error) {
 	l := &Layout{spec, keyType, valueType, r, r.clock == nil && keyType.Class() == writable.LongClass}
 	r.layouts.Store(spec, l)
 	return l, nil
+}
+
+// Layouts yields every Layout that has been asked for so far.
+func (r *Rules) Layouts(yield func(*Layout) bool) {
+	r.layouts.Range(func(_, made any) bool { return yield(made.(*Layout)) })
 }
 
 // NeedsValues reports whether Place needs a block's values, and not only their sizes.

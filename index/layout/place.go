@@ -7,7 +7,9 @@ import (
 	"seqfs/index/selector"
 	"seqfs/index/timestamp"
 	"seqfs/internal/scratch"
+	"seqfs/internal/sniff"
 	"seqfs/seqfile"
+	"seqfs/seqfile/writable/value"
 )
 
 // A LongWritable key between these milliseconds, the starts of 2000 and 2100, is a time.
@@ -128,6 +130,9 @@ func (p *placer) addRecord(r *record) error {
 	if err := p.addRun(r); err != nil {
 		return err
 	}
+	if err := p.decodeFields(); err != nil {
+		return err
+	}
 	line := Line{Range: r.Range, File: p.file, Label: r.labelSize()}
 	if p.keyIsTime {
 		if nanos, ok := keyTime(p.block.Key(r.number)); ok {
@@ -138,6 +143,8 @@ func (p *placer) addRecord(r *record) error {
 	case p.Kind != Files && r.Start == r.End: // it stands for an empty file
 		return nil
 	case p.Kind != Files || len(r.value) == 0 || !p.rules.selects() && line.Flags&Timed == 0:
+		return p.addLine(line, r.value)
+	case p.readsFields() || sniff.File(r.value) != "": // what is found then lies in no one line
 		return p.addLine(line, r.value)
 	}
 	for text := range bytes.Lines(r.value) {
@@ -200,7 +207,7 @@ func (p *placer) addLine(line Line, value []byte) error {
 			return err
 		}
 	}
-	if p.rules.selects() && line.Start < line.End {
+	if p.rules.selects() && (line.Start < line.End || p.readsFields()) {
 		if err := p.search(&line, value); err != nil {
 			return err
 		}
@@ -224,7 +231,7 @@ func (p *placer) addHit(lookup int, value []byte) error {
 
 // search adds the hits of a line, and gives it its time.
 func (p *placer) search(line *Line, value []byte) error {
-	p.line.Items, p.json = p.line.Items[:0], p.json[:0]
+	p.line.Items = p.line.Items[:0]
 	for lookup, selectors := range p.rules.selectors {
 		if err := p.find(value, selectors...); err != nil {
 			return err
@@ -271,25 +278,43 @@ func (p *placer) findTime(value []byte) (time timestamp.Time, ok bool, err error
 func (p *placer) find(value []byte, selectors ...*selector.Selector) error {
 	p.found.Reset()
 	for _, s := range selectors {
-		text, err := p.textFor(s, value)
-		if err == nil {
-			err = s.Find(text, &p.found)
-		}
-		if err != nil {
+		if err := p.findBy(s, value); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// textFor returns what a selector reads: for JSON the value, decoded if it has members, and else the whole line.
+func (p *placer) findBy(s *selector.Selector, value []byte) error {
+	if s.Kind() == selector.JSON && p.readsFields() {
+		return s.FindInDecoded(p.json, &p.found)
+	}
+	text, err := p.textFor(s, value)
+	if err != nil {
+		return err
+	}
+	return s.Find(text, &p.found)
+}
+
+// decodeFields leaves the current record's value in json, if a selector wants that. One string may be JSON itself, and is
+// read as it shows.
+func (p *placer) decodeFields() error {
+	if p.json = p.json[:0]; !p.rules.selectsJSON || !p.ValueType.Structured() {
+		return nil
+	}
+	return p.ValueType.Visit(p.block.Value(p.number), func(v value.Value) error {
+		if v.Kind() != value.String && v.Kind() != value.Bytes {
+			p.json = v.AppendLooseJSON(p.json)
+		}
+		return nil
+	})
+}
+
+func (p *placer) readsFields() bool { return len(p.json) > 0 }
+
+// textFor returns what a selector reads: for JSON the value, and else the whole line.
 func (p *placer) textFor(s *selector.Selector, value []byte) (text []byte, err error) {
 	switch {
-	case s.Kind() == selector.JSON && p.ValueType.Structured():
-		if len(p.json) == 0 {
-			p.json, err = p.ValueType.AppendJSON(p.json, p.block.Value(p.number))
-		}
-		return p.json, err
 	case s.Kind() == selector.JSON || p.labelSize() == 0:
 		return value, nil
 	case len(p.line.Items) == 0:

@@ -54,9 +54,10 @@ type Rules struct {
 	Zone    *time.Location
 	ZoneID  string // the same on every host whose zone has the same rules
 
-	selectors [][]*selector.Selector // by look-up; none for stored keys
-	clock     *clock                 // nil unless the user says where the times are
-	layouts   sync.Map               // by Spec
+	selectors   [][]*selector.Selector // by look-up; none for stored keys
+	clock       *clock                 // nil unless the user says where the times are
+	selectsJSON bool
+	layouts     sync.Map // by Spec
 }
 
 // A clock says where an event's time is, and how to read it.
@@ -91,6 +92,7 @@ func Compile(options Options) (_ *Rules, err error) {
 	if options.Delimiter != "" && !r.uses(selector.Field) {
 		return nil, errors.New("--delimiter needs --key-field, or a field: selector")
 	}
+	r.selectsJSON = r.uses(selector.JSON)
 	return r, nil
 }
 

@@ -126,7 +126,7 @@ func isJavaStream(b []byte) bool {
 
 // holdsPickles reports whether a Java stream is the byte[][] of Spark's saveAsPickleFile.
 func holdsPickles(stream []byte) bool {
-	const firstItem = 50 // past the descriptions of byte[][] and byte[], and the counts of both
+	const firstItem = 51 // past the descriptions of byte[][] and byte[], and the counts of both
 	return bytes.HasPrefix(stream, []byte("\xac\xed\x00\x05\x75\x72\x00\x03[[B")) &&
 		len(stream) > firstItem && isPickle(stream[firstItem:])
 }

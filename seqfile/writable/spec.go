@@ -149,3 +149,11 @@ func (s Spec) wholeType() (*Type, error) {
 	}
 	return cmp.Or(knownClass(s.Class), ForClass(s.Class)), nil
 }
+
+// StatedType returns the Type that an intact record is sure to fit: that of a schema, or else the one of [ForClass].
+func (s Spec) StatedType() (*Type, error) {
+	if !s.HasSchema() {
+		return ForClass(s.Class), nil
+	}
+	return s.wholeType()
+}
