@@ -153,7 +153,8 @@ func (b *bench) shell(script string, args ...string) (output, error) {
 func shell(ctx context.Context, script string, args ...string) (output, error) {
 	const statusNotFound = 127
 	var stdout, stderr bytes.Buffer
-	cmd := exec.CommandContext(ctx, "bash", append([]string{"-eo", "pipefail", "-c", library + script, "bash"}, args...)...)
+	cmd := exec.CommandContext(ctx, "bash", "-eo", "pipefail", "-c", library+script, "bash")
+	cmd.Args = append(cmd.Args, args...)
 	cmd.Stdout, cmd.Stderr = &stdout, &stderr
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) }
