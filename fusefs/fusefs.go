@@ -28,6 +28,8 @@ const (
 	forever   = 365 * 24 * time.Hour
 	blockSize = 512 // the unit of st_blocks
 	ioSize    = 128 << 10
+
+	maxTargetSize = 4095 // of a link; an archive may hold a longer one
 )
 
 // adapter answers the kernel's requests. The mount is read-only, so the kernel itself refuses every write.
@@ -89,7 +91,7 @@ func (a *adapter) fillAttr(out *fuse.Attr, attr *view.Attr) {
 		Size:    uint64(attr.Size),
 		Blocks:  uint64(attr.Size+blockSize-1) / blockSize,
 		Blksize: ioSize,
-		Mode:    fileType(attr.Mode) | uint32(attr.Mode.Perm()&^a.umask),
+		Mode:    fileType(attr.Mode) | a.permissions(attr.Mode),
 		Nlink:   1, // for a directory, this tells find not to count on the number
 		Owner:   a.owner,
 	}
@@ -97,10 +99,22 @@ func (a *adapter) fillAttr(out *fuse.Attr, attr *view.Attr) {
 }
 
 func fileType(mode fs.FileMode) uint32 {
-	if mode.IsDir() {
+	switch mode.Type() {
+	case fs.ModeDir:
 		return syscall.S_IFDIR
+	case fs.ModeSymlink:
+		return syscall.S_IFLNK
 	}
 	return syscall.S_IFREG
+}
+
+// permissions has no write bit and no set-id bit. The kernel enforces the others.
+func (a *adapter) permissions(mode fs.FileMode) uint32 {
+	bits := uint32(mode & 0o555 &^ a.umask)
+	if mode&fs.ModeSticky != 0 {
+		bits |= syscall.S_ISVTX
+	}
+	return bits
 }
 
 func (a *adapter) fillEntry(out *fuse.EntryOut, attr *view.Attr) {
@@ -141,6 +155,16 @@ func (a *adapter) GetAttr(cancel <-chan struct{}, in *fuse.GetAttrIn, out *fuse.
 		a.fillAttr(&out.Attr, &attr)
 	}
 	return a.errno(err, "examining", view.ID(in.NodeId))
+}
+
+func (a *adapter) Readlink(cancel <-chan struct{}, in *fuse.InHeader) ([]byte, fuse.Status) {
+	ctx := newRequest(cancel)
+	defer ctx.end()
+	target, err := a.view.Target(ctx, view.ID(in.NodeId))
+	if len(target) > maxTargetSize {
+		return nil, fuse.Status(syscall.ENAMETOOLONG)
+	}
+	return []byte(target), a.errno(err, "reading the link", view.ID(in.NodeId))
 }
 
 func (a *adapter) Open(cancel <-chan struct{}, in *fuse.OpenIn, out *fuse.OpenOut) fuse.Status {

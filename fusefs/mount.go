@@ -1,6 +1,7 @@
 package fusefs
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -63,6 +64,8 @@ type Server struct {
 
 // Mount mounts a view on an empty directory, and returns once the mount answers.
 func Mount(v *view.View, dir string, options Options) (*Server, error) {
+	// The kernel keeps what it is first told of the root. What fails here fails again when that is looked into.
+	_ = v.Index.ReadTop(context.Background())
 	a := newAdapter(v, options)
 	return serve(a, a, dir, options)
 }
@@ -85,6 +88,7 @@ func serve(a *adapter, handler fuse.RawFileSystem, dir string, options Options) 
 		DirectMountFlags:         directMountFlags,
 		MaxBackground:            64,
 		ExplicitDataCacheControl: true,
+		EnableSymlinkCaching:     true,
 		DisableSplice:            true,
 		Logger:                   options.Log,
 	})

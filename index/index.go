@@ -38,6 +38,7 @@ import (
 	"seqfs/index/blob"
 	"seqfs/index/layout"
 	"seqfs/index/source"
+	"seqfs/index/tree"
 	"seqfs/seqfile"
 )
 
@@ -85,6 +86,8 @@ type Index struct {
 
 	counters struct{ scans, dirs, listed, bytes, done, read, errors atomic.Int64 }
 	lastErr  atomic.Pointer[error]
+
+	peekedTop atomic.Pointer[tree.Info]
 }
 
 // Open returns the index of a source, which must stay open until the index is closed. It lists and scans nothing.

@@ -140,6 +140,7 @@ type head struct {
 	written  int64
 	newest   int64       // the latest time of any part
 	withheld fs.FileMode // the permissions that any part lacks
+	private  fs.FileMode // the permissions to read that any packed file or directory lacks
 	// lenient says that something was passed over, which only some options allow.
 	lenient  bool
 	numbered int64 // files that are shown as name~n
@@ -162,7 +163,7 @@ func (h *head) fields(f *blob.Fields) {
 	blob.String(f, &h.listing)
 	blob.String(f, &h.zone)
 	blob.Number(f, append(h.numbers(), &h.Times.First, &h.Times.Last, &h.written, &h.newest, &h.numbered)...)
-	blob.Number(f, &h.withheld)
+	blob.Number(f, &h.withheld, &h.private)
 	blob.Flags(f, &h.lenient)
 	blob.List(f, &h.Groups, (*Group).fields)
 	blob.List(f, &h.yielded, func(y *yieldedName, f *blob.Fields) {

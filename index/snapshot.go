@@ -29,6 +29,7 @@ type Snapshot struct {
 	manifest   *blob.Blob
 	sections   []blob.Section
 	opened     []*segment.Segment
+	top        tree.Info
 	distrusted atomic.Bool
 }
 
@@ -47,6 +48,9 @@ func (d *Dir) openSnapshot(stored *io.SectionReader, known []*segment.Segment) (
 	s.sections = s.manifest.Sections(sectionCount)
 	s.Tree = tree.Open(s.sections[treeSection:])
 	blob.ReadFields(s.sections[headSection].Reader(0), s.fields)
+	if !d.index.Source.IsDir() {
+		s.top = s.Tree.Info(tree.Root)
+	}
 	s.digest, s.IndexSize = s.listing, stored.Size()
 	for _, use := range s.segments {
 		blob.Check(len(use.Lookups) == len(d.index.Rules.Lookups))
@@ -268,3 +272,6 @@ func (s *Snapshot) ModTime() int64 { return s.newest }
 
 // Withheld returns the permissions that any of the parts lacks.
 func (s *Snapshot) Withheld() fs.FileMode { return s.withheld }
+
+// Private returns the permissions to read that any packed file or directory lacks.
+func (s *Snapshot) Private() fs.FileMode { return s.private }

@@ -103,6 +103,10 @@ func (w *manifestWriter) treeGroup(g *Group) tree.Group {
 }
 
 func (w *manifestWriter) addPart(i int, p *part) error {
+	attributes, err := w.attributesOf(p)
+	if err != nil {
+		return err
+	}
 	h := &w.head
 	h.withheld |= p.Withheld
 	switch {
@@ -123,9 +127,10 @@ func (w *manifestWriter) addPart(i int, p *part) error {
 	h.Groups[p.group].Parts++
 	h.Groups[p.group].Records += p.records
 
-	err := w.tree.StartPart(tree.Part{
+	err = w.tree.StartPart(tree.Part{
 		Number: i, Group: int(p.group), Name: w.nameOfFile(p.Part), ModTime: p.ModTime, Withheld: p.Withheld,
 		Lineage: p.lineage, Shown: w.states[i].shown,
+		Attributes: attributes, HasLosses: len(p.losses()) > 0, IsWhole: !w.Source.IsDir(),
 	})
 	records := int64(0)
 	for _, r := range p.blocks {
@@ -139,7 +144,10 @@ func (w *manifestWriter) addPart(i int, p *part) error {
 			records += int64(block.Records)
 		}
 	}
-	return err
+	if err != nil {
+		return err
+	}
+	return w.tree.EndPart()
 }
 
 func (w *manifestWriter) addBlock(part int, b *segment.Block, firstRecord int64) error {
@@ -161,6 +169,7 @@ func (w *manifestWriter) addBlock(part int, b *segment.Block, firstRecord int64)
 func (w *manifestWriter) sumUp(result tree.Result) {
 	h := &w.head
 	h.Files, h.Size, h.TextSize, h.numbered = result.Files, result.Size, result.TextSize, result.Numbered
+	h.private = result.Private
 	if w.dir.memory.kinds == nil {
 		h.listing = w.listing.digest
 	}

@@ -5,6 +5,8 @@ import (
 	"math"
 
 	"github.com/spf13/cobra"
+
+	"seqfs/fusefs/view"
 )
 
 func newCatCommand() *cobra.Command {
@@ -28,9 +30,9 @@ func newCatCommand() *cobra.Command {
 }
 
 func cat(r treeRun, path string) error {
-	attr, err := r.resolve(path)
+	attr, err := r.view.Follow(r, view.Root, path)
 	if err != nil {
-		return err
+		return blamePath(path, err)
 	}
 	if attr.Mode.IsDir() {
 		return fmt.Errorf("%s is a directory", quote(path))

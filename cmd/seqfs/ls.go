@@ -3,7 +3,9 @@ package main
 import (
 	"cmp"
 	"fmt"
+	"io/fs"
 	"path"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -34,8 +36,7 @@ func newLsCommand() *cobra.Command {
 		case err != nil:
 			return err
 		case !attr.Mode.IsDir():
-			l.print(attr, path.Base(name))
-			return nil
+			return l.print(attr, path.Base(name))
 		case l.recursive:
 			r.view.ScanAhead(r, attr.ID)
 		}
@@ -45,8 +46,8 @@ func newLsCommand() *cobra.Command {
 
 func (l *lister) list(dir view.ID, prefix string) (err error) {
 	listErr := l.view.List(l, dir, func(e view.Entry) bool {
-		l.print(e.Attr, prefix+e.Name)
-		if l.recursive && e.Mode.IsDir() {
+		err = l.print(e.Attr, prefix+e.Name)
+		if err == nil && l.recursive && e.Mode.IsDir() {
 			err = l.descend(dir, e, prefix)
 		}
 		return err == nil
@@ -64,9 +65,36 @@ func (l *lister) descend(dir view.ID, e view.Entry, prefix string) (err error) {
 	return l.list(e.ID, prefix+e.Name+"/")
 }
 
-func (l *lister) print(attr view.Attr, name string) {
-	if l.long {
-		fmt.Fprintf(l.out, "%s %12d %s ", attr.Mode, attr.Size, attr.ModTime.Local().Format(time.DateTime))
+func (l *lister) print(attr view.Attr, name string) error {
+	name = l.out.name(name)
+	if l.long && attr.Mode.Type() == fs.ModeSymlink {
+		target, err := l.view.Target(l, attr.ID)
+		if err != nil {
+			return err
+		}
+		name += " -> " + l.out.name(target)
 	}
-	l.out.line(l.out.name(name))
+	if l.long {
+		fmt.Fprintf(l.out, "%s %12d %s ", spellMode(attr.Mode), attr.Size, attr.ModTime.Local().Format(time.DateTime))
+	}
+	l.out.line(name)
+	return nil
+}
+
+// spellMode writes a mode as ls does, which package fs does not.
+func spellMode(mode fs.FileMode) []byte {
+	text := []byte(mode.Perm().String())
+	for _, mark := range [...]struct {
+		bit     fs.FileMode
+		at      int
+		letters string // in place of a dash, and of an x
+	}{
+		{fs.ModeDir, 0, "d"}, {fs.ModeSymlink, 0, "l"},
+		{fs.ModeSetuid, 3, "Ss"}, {fs.ModeSetgid, 6, "Ss"}, {fs.ModeSticky, 9, "Tt"},
+	} {
+		if mode&mark.bit != 0 {
+			text[mark.at] = mark.letters[strings.IndexByte("-x", text[mark.at])]
+		}
+	}
+	return text
 }

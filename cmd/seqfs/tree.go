@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io/fs"
 	"slices"
+	"syscall"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -193,8 +194,12 @@ func newTreeCommand(cmd *cobra.Command, least int, run func(r treeRun, args []st
 // resolve finds a PATH argument.
 func (r treeRun) resolve(path string) (view.Attr, error) {
 	attr, err := r.view.Resolve(r, view.Root, path)
-	if errors.Is(err, view.ErrNotFound) {
-		return attr, fmt.Errorf("%s: %w", quote(path), err)
+	return attr, blamePath(path, err)
+}
+
+func blamePath(path string, err error) error {
+	if errors.Is(err, view.ErrNotFound) || errors.Is(err, syscall.ELOOP) {
+		return fmt.Errorf("%s: %w", quote(path), err)
 	}
-	return attr, err
+	return err
 }

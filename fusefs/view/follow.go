@@ -100,7 +100,7 @@ func (n *numbering) carryOver(old *numbering) (err error) {
 func (n *numbering) continues(node tree.Node, old *numbering, before tree.Node) bool {
 	now, then := n.Tree.Info(node), old.Tree.Info(before)
 	if now.Mode.Type() != then.Mode.Type() || !now.Mode.IsRegular() {
-		return now.Mode.IsDir() && then.Mode.IsDir() || now.Mode == then.Mode && now.ModTime == then.ModTime
+		return now.Mode.Type() == then.Mode.Type() && (now.Mode.IsDir() || n.Tree.Target(node) == old.Tree.Target(before))
 	}
 	mode := undecided
 	if old.modes != nil {

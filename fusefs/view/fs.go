@@ -13,18 +13,56 @@ import (
 // listed but cannot be opened. A file is also an io.ReaderAt and an io.Seeker.
 func (v *View) Open(name string) (fs.File, error) { return v.FS().Open(name) }
 
+// Lstat describes a file without following a symbolic link, as [fs.ReadLinkFS] asks.
+func (v *View) Lstat(name string) (fs.FileInfo, error) { return fileSystem{v}.Lstat(name) }
+
+// ReadLink returns what a symbolic link points to, as [fs.ReadLinkFS] asks.
+func (v *View) ReadLink(name string) (string, error) { return fileSystem{v}.ReadLink(name) }
+
 // FS returns the view as nothing but an io/fs file system, for code that must not close it.
 func (v *View) FS() fs.FS { return fileSystem{v} }
 
 type fileSystem struct{ view *View }
 
-func (f fileSystem) Open(name string) (fs.File, error) {
+type finder func(v *View, ctx context.Context, dir ID, path string) (Attr, error)
+
+func (f fileSystem) find(op, name string, find finder) (Attr, error) {
 	if !fs.ValidPath(name) {
-		return nil, &fs.PathError{Op: "open", Path: name, Err: fs.ErrInvalid}
+		return Attr{}, &fs.PathError{Op: op, Path: name, Err: fs.ErrInvalid}
 	}
-	attr, err := f.view.Resolve(context.Background(), Root, name)
+	attr, err := find(f.view, context.Background(), Root, name)
 	if err != nil {
-		return nil, &fs.PathError{Op: "open", Path: name, Err: err}
+		return Attr{}, &fs.PathError{Op: op, Path: name, Err: err}
+	}
+	return attr, nil
+}
+
+func (f fileSystem) Lstat(name string) (fs.FileInfo, error) {
+	attr, err := f.find("lstat", name, (*View).Resolve)
+	if err != nil {
+		return nil, err
+	}
+	f.view.Forget(attr.ID, 1)
+	return fileInfo{path.Base(name), attr}, nil
+}
+
+func (f fileSystem) ReadLink(name string) (string, error) {
+	attr, err := f.find("readlink", name, (*View).Resolve)
+	if err != nil {
+		return "", err
+	}
+	defer f.view.Forget(attr.ID, 1)
+	target, err := f.view.Target(context.Background(), attr.ID)
+	if err != nil {
+		return "", &fs.PathError{Op: "readlink", Path: name, Err: err}
+	}
+	return target, nil
+}
+
+func (f fileSystem) Open(name string) (fs.File, error) {
+	attr, err := f.find("open", name, (*View).Follow)
+	if err != nil {
+		return nil, err
 	}
 	h := &handle{view: f.view, path: name, info: fileInfo{path.Base(name), attr}}
 	if attr.Mode.IsDir() {

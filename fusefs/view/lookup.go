@@ -176,27 +176,6 @@ func (v *View) check(ctx context.Context, sc *scope) error {
 	return err
 }
 
-// Resolve finds a slash-separated path below a directory, as Lookup finds a name.
-func (v *View) Resolve(ctx context.Context, dir ID, path string) (Attr, error) {
-	attr, err := v.Stat(ctx, dir)
-	if err != nil {
-		return Attr{}, err
-	}
-	v.Hold(dir)
-	for name := range strings.SplitSeq(path, "/") {
-		if name == "" || name == "." {
-			continue
-		}
-		parent := attr.ID
-		attr, err = v.Lookup(ctx, parent, name)
-		v.Forget(parent, 1)
-		if err != nil {
-			return Attr{}, err
-		}
-	}
-	return attr, nil
-}
-
 // EntryOf returns the name of a value's entry in by-NAME.
 func EntryOf(value string) string { return string(layout.AppendStoredName(nil, []byte(value)).Entry()) }
 

@@ -67,11 +67,15 @@ func (v *View) withContent(ctx context.Context, file ID, use func(*content) erro
 		if s.Tree.IsDir(s.node) {
 			return syscall.EISDIR
 		}
+		info := s.Tree.Info(s.node)
+		if !info.Mode.IsRegular() {
+			return syscall.ELOOP // as for a link under O_NOFOLLOW
+		}
 		c := content{origins: s.origins, filtered: sc != nil}
 		if c.list, err = v.listOf(s); err != nil {
 			return err
 		}
-		if info := s.Tree.Info(s.node); sc == nil {
+		if sc == nil {
 			c.start, c.size = info.Start, info.Size
 		} else {
 			c.start, c.size = extentOf(c.list, s.node)

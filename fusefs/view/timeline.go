@@ -27,6 +27,7 @@ type merged struct {
 	content
 	modTime  time.Time
 	withheld fs.FileMode
+	private  fs.FileMode // it must not show the events of a packed file to those whom that keeps out
 	expires  time.Time
 }
 
@@ -42,7 +43,8 @@ func (v *View) statTimeline(ctx context.Context, sc *scope) (Attr, error) {
 		return Attr{}, err
 	}
 	return Attr{
-		ID: sc.id(sc.anchor), Mode: fileMode, Size: m.size, ModTime: m.modTime, Withheld: m.withheld, Expires: m.expires,
+		ID: sc.id(sc.anchor), Mode: fileMode &^ m.private, Size: m.size, ModTime: m.modTime, Withheld: m.withheld,
+		Expires: m.expires,
 	}, nil
 }
 
@@ -106,6 +108,7 @@ func (v *View) plan(sc *scope, findings []index.Finding[origin]) (*merged, error
 		o.firstBlock, blocks = uint32(blocks), blocks+o.snapshot.Blocks
 		m.origins = append(m.origins, o)
 		m.withheld |= o.snapshot.Withheld()
+		m.private |= o.snapshot.Private()
 		m.modTime = time.Unix(0, max(m.modTime.UnixNano(), o.snapshot.ModTime()))
 	}
 	switch {

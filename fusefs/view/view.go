@@ -136,7 +136,10 @@ type Attr struct {
 	Mode    fs.FileMode
 	Size    int64
 	ModTime time.Time
-	// Withheld is the permissions that any of the parts lacks which a file is made from.
+	// Packed is set if the mode and the time are those that pack kept, write and set-id bits included.
+	Packed bool
+	// Withheld is the permissions that any of the parts lacks which a file is made from. Where the mode is packed, it
+	// leaves out those that a part lacks only because something in it did.
 	Withheld fs.FileMode
 	// Expires is when this may no longer be so. It is zero in a view that does not follow its source.
 	Expires time.Time
@@ -217,17 +220,21 @@ func (v *View) Stat(ctx context.Context, id ID) (attr Attr, err error) {
 
 func (v *View) dirAttr(sc *scope, p *place) Attr {
 	modTime := cmp.Or(p.dir.ModTime(), time.Unix(0, 0)) // S3 has none
-	return Attr{ID: sc.id(p.serial), Mode: dirMode, ModTime: modTime, Expires: v.expiry(sc, cmp.Or(p.dir.Parent, p.dir))}
+	attr := Attr{ID: sc.id(p.serial), Mode: dirMode, ModTime: modTime, Expires: v.expiry(sc, cmp.Or(p.dir.Parent, p.dir))}
+	if top, found := v.Index.Top(); found && attr.ID == Root {
+		attr.Mode, attr.ModTime, attr.Packed, attr.Withheld = top.Mode, top.ModTime, true, top.Withheld
+	}
+	return attr
 }
 
 // attr describes a node other than the root, given the list of the site's scope.
 func (s *site) attr(list tree.List, n tree.Node) Attr {
 	info := s.Tree.Info(n)
 	attr := Attr{
-		ID: s.id(n), Mode: info.Mode, Size: info.Size, ModTime: time.Unix(0, info.ModTime), Withheld: info.Withheld,
+		ID: s.id(n), Mode: info.Mode, Size: info.Size, ModTime: info.ModTime, Packed: info.Packed, Withheld: info.Withheld,
 		Expires: s.expires,
 	}
-	if s.scope != nil && !info.Mode.IsDir() {
+	if s.scope != nil && info.Mode.IsRegular() {
 		_, attr.Size = extentOf(list, n)
 	}
 	return attr

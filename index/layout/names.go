@@ -27,7 +27,8 @@ var urlStart = regexp.MustCompile(`^[A-Za-z][A-Za-z0-9+.-]+:(//[^/]*)?/`)
 // codecSuffixes are those that Hadoop and Flume add to the name of a compressed part.
 var codecSuffixes = []string{".gz", ".deflate", ".bz2", ".snappy", ".lz4", ".zst", ".lzo", ".lzo_deflate"}
 
-func checkDepth(stored []byte) error {
+// CheckDepth refuses a stored path that is too deep for a tree.
+func CheckDepth(stored []byte) error {
 	if len(stored) > 2*maxDepth && bytes.Count(AppendCleanPath(nil, stored), []byte("/")) >= maxDepth {
 		return fmt.Errorf("its path has more than %d components", maxDepth)
 	}

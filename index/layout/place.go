@@ -184,7 +184,7 @@ func (p *placer) addRun(r *record) error {
 
 func (p *placer) addFile(r *record) error {
 	const maxRemembered = 1 << 16 // a file that is forgotten gets a second number, which only takes room
-	if err := checkDepth(r.path); err != nil {
+	if err := CheckDepth(r.path); err != nil {
 		return err
 	}
 	if p.Kind == Lines {

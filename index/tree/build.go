@@ -6,6 +6,7 @@ import (
 
 	"seqfs/index/layout"
 	"seqfs/internal/scratch"
+	"seqfs/seqfile/attrs"
 )
 
 // A Group says how the stored paths of some parts become names. The files of a group merge.
@@ -36,15 +37,20 @@ type Part struct {
 	// records that had. Shown is negative for a new part.
 	Lineage uint64
 	Shown   int64
+
+	// Attributes are those of its header, which the builder may change.
+	Attributes []attrs.Entry
+	HasLosses  bool
+	IsWhole    bool // it is the whole source, so that its top directory is the root
 }
 
-// A file is numbered when it is first met, and keeps that number until the tree is known.
+// A file is numbered when it is first met, and keeps that number until the tree is known. A packed link counts as one,
+// and so does a packed directory, whose path ends in a slash.
 type file struct {
-	modTime     int64
+	status
 	lineage     uint64
 	firstRecord int64
-	lastPart    uint32
-	withheld    uint16
+	source      uint32 // its last part, or a link's place in targets
 	wasShown    bool
 }
 
@@ -56,9 +62,14 @@ type Builder struct {
 	files      scratch.Slice[file]
 	blockFiles scratch.Slice[uint32] // files, and in the end their nodes
 	spans      scratch.Slice[Span]   // whose Node likewise
+	targets    scratch.Buffer
+	links      map[link]uint32 // files
+	private    fs.FileMode
+	regular    int64 // files that are neither links nor directories
 	naming     naming
 
 	part        Part
+	packing     packing
 	block       uint32
 	firstRecord int64 // of the block, in its part
 	firstFile   int   // of the block, in blockFiles
@@ -71,16 +82,20 @@ func (b *Builder) Release() {
 	b.files.Release()
 	b.blockFiles.Release()
 	b.spans.Release()
+	b.targets.Release()
 	b.naming.release()
 }
 
 // StartPart moves on to a part. Under the records layout each part is a file, even if it has no records.
 func (b *Builder) StartPart(part Part) error {
-	b.part = part
+	b.part, b.packing = part, packing{}
+	if len(part.Attributes) > 0 {
+		b.startPacking()
+	}
 	if b.Groups[part.Group].Kind != layout.Records {
 		return nil
 	}
-	_, err := b.addFile([]byte(part.Name), -1)
+	_, err := b.addFile([]byte(part.Name), -1, b.statusOfRecord(nil))
 	return err
 }
 
@@ -98,7 +113,7 @@ func (b *Builder) File(stored []byte, firstRecord uint32) (err error) {
 	number := b.paths.count() - 1 // the part's own, under the records layout
 	if group := &b.Groups[b.part.Group]; group.Kind != layout.Records {
 		b.cleanPath = group.appendCleanPath(b.cleanPath[:0], stored)
-		if number, err = b.addFile(b.cleanPath, b.firstRecord+int64(firstRecord)); err != nil {
+		if number, err = b.addFile(b.cleanPath, b.firstRecord+int64(firstRecord), b.statusOfRecord(stored)); err != nil {
 			return err
 		}
 	}
@@ -111,7 +126,7 @@ func (b *Builder) Run(file uint32, r layout.Range) error {
 }
 
 // addFile returns the number of a file. Only under the lines layout is a path that comes again the same file.
-func (b *Builder) addFile(path []byte, firstRecord int64) (number uint32, err error) {
+func (b *Builder) addFile(path []byte, firstRecord int64, s status) (number uint32, err error) {
 	added := true
 	if group := uint32(b.part.Group); b.Groups[group].Kind == layout.Lines {
 		number, added, err = b.paths.intern(group, path)
@@ -119,14 +134,15 @@ func (b *Builder) addFile(path []byte, firstRecord int64) (number uint32, err er
 		number, err = b.paths.append(group, path)
 	}
 	if err == nil && added {
-		err = b.files.Add(file{modTime: b.part.ModTime, lineage: b.part.Lineage, firstRecord: firstRecord})
+		b.regular++
+		err = b.files.Add(file{status: s, lineage: b.part.Lineage, firstRecord: firstRecord})
 	}
 	if err != nil {
 		return 0, err
 	}
 	f := &b.files.Items[number]
-	f.modTime, f.lastPart = max(f.modTime, b.part.ModTime), uint32(b.part.Number)
-	f.withheld |= uint16(b.part.Withheld)
+	f.merge(s)
+	f.source = uint32(b.part.Number)
 	f.wasShown = f.wasShown || firstRecord < b.part.Shown
 	return number, nil
 }
@@ -161,6 +177,8 @@ type Result struct {
 	// Numbered counts the files that could not have their own names, and Copies has their numbers.
 	Numbered int64
 	Copies   Copies
+	// Private is the permissions to read that any packed file or directory lacks.
+	Private fs.FileMode
 }
 
 // Finish gives every file a name, none of which is taken in the root. Files that have a number in earlier keep it.
@@ -177,7 +195,8 @@ func (b *Builder) Finish(taken []string, earlier Copies) (Result, error) {
 	}
 
 	result := Result{
-		Files: int64(b.paths.count()), Yielded: b.naming.yielded(), Numbered: b.naming.numbered, Copies: b.naming.copies,
+		Files: b.regular, Yielded: b.naming.yielded(), Numbered: b.naming.numbered, Copies: b.naming.copies,
+		Private: b.private,
 	}
 	nodes := b.naming.ofFile.Items
 	for i, file := range b.blockFiles.Items {
@@ -189,6 +208,6 @@ func (b *Builder) Finish(taken []string, earlier Copies) (Result, error) {
 		result.Size += span.Size()
 	}
 	Sort(b.spans.Items)
-	result.TextSize = int64(len(b.naming.names.text.Items))
+	result.TextSize = int64(len(b.naming.names.text.Items) + len(b.targets.Items))
 	return result, nil
 }

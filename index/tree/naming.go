@@ -34,20 +34,13 @@ type naming struct {
 }
 
 type draft struct {
-	modTime  int64
+	status
 	size     uint32 // of the subtree, in nodes; 0 for a name that no node has
 	node     Node
 	next     Node   // for the next child
 	lastCopy uint32 // the highest n for which name~n is known to be taken
-	lastPart uint32
-	mode     fs.FileMode
-	withheld uint16
+	source   uint32
 }
-
-const (
-	fileMode = 0o444
-	dirMode  = fs.ModeDir | 0o555
-)
 
 func (n *naming) release() {
 	n.names.release()
@@ -69,7 +62,7 @@ func (n *naming) run(taken []string) error {
 	defer losers.Release()
 	for _, wasShown := range []bool{true, false} {
 		for file := range n.paths.count() {
-			if n.files.Items[file].wasShown != wasShown {
+			if f := &n.files.Items[file]; f.wasShown != wasShown || f.mode.IsDir() {
 				continue
 			}
 			if err := n.claimName(file, &losers); err != nil {
@@ -94,7 +87,7 @@ func (n *naming) run(taken []string) error {
 func (n *naming) add(parent uint32, name []byte, mode fs.FileMode) (id uint32, added bool, err error) {
 	id, added, err = n.names.intern(parent, name)
 	if added && err == nil {
-		err = n.drafts.Add(draft{modTime: math.MinInt64, size: 1, lastCopy: 1, mode: mode})
+		err = n.drafts.Add(draft{status: plainStatus(mode), size: 1, lastCopy: 1})
 	}
 	return id, added, err
 }
@@ -148,7 +141,7 @@ func (n *naming) claimName(file uint32, losers *scratch.Slice[uint32]) error {
 }
 
 func (n *naming) identify(number uint32) identity {
-	if group := &n.Groups[n.paths.scope(number)]; group.Kind == layout.Lines {
+	if group := &n.Groups[n.paths.scope(number)]; group.Kind == layout.Lines && n.files.Items[number].mode.IsRegular() {
 		return identity{group: group.ID, path: string(n.paths.name(number)[len(group.shared):])}
 	}
 	return identity{lineage: n.files.Items[number].lineage, firstRecord: n.files.Items[number].firstRecord}
@@ -216,20 +209,25 @@ func (n *naming) number() error {
 	drafts := n.drafts.Items
 	for number, id := range n.ofFile.Items {
 		d, f := &drafts[id], &n.files.Items[number]
-		d.modTime, d.withheld, d.lastPart = f.modTime, f.withheld, f.lastPart
+		if d.packed { // a directory that was packed more than once
+			d.merge(f.status)
+		} else {
+			d.status, d.source = f.status, f.source
+		}
 	}
 	for id := n.names.count() - 1; id > 0; id-- {
 		d, parent := &drafts[id], &drafts[n.names.scope(id)]
 		parent.size += d.size
-		parent.modTime = max(parent.modTime, d.modTime)
-		parent.withheld |= d.withheld
+		parent.cover(d.status)
 	}
 	if err := n.order.Reset(int(drafts[0].size)); err != nil {
 		return err
 	}
 	drafts[0].next = Root + 1
 	for file, id := range n.ofFile.Items {
-		n.place(id)
+		if drafts[id].next == 0 { // a directory has its place once anything in it has
+			n.place(id)
+		}
 		n.ofFile.Items[file] = uint32(drafts[id].node)
 	}
 	return nil

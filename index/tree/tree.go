@@ -6,14 +6,16 @@
 //
 // # Format
 //
-// A tree is five sections of a blob. Below, uv and sv are unsigned and signed varints.
+// A tree is six sections of a blob. Below, uv and sv are unsigned and signed varints.
 //
-//	nodes    for each: u32 parent | u32 first node after its subtree | u32 its last part | u32 mode, as fs.FileMode
-//	         | u64 end of its name in names | i64 time | u64 end of its bytes in the list | u32 withheld permissions
+//	nodes    for each: u32 parent | u32 first node after its subtree | u32 its last part, or a link's place in targets
+//	         | u32 mode, as fs.FileMode | u64 end of its name in names | i64 seconds | u64 end of its bytes in the list
+//	         | u32 nanoseconds | u16 withheld permissions | u16 1 if mode and time are packed
 //	names    end to end
 //	byName   u32 nodes, sorted by parent and name
 //	files    for each file of each block, as package segment numbers them: u32 its node
 //	list     spans | skips | u64 count of spans
+//	targets  for each link: u32 size | its target
 //
 //	span     sv step in node | sv step in block | uv start | uv 2 × size, plus 1 if extra follows | uv extra
 //	skip     for every 32nd span, which steps from zero: u32 node | u64 offset | u64 bytes in all earlier spans
@@ -34,16 +36,17 @@ import (
 	"io/fs"
 	"math"
 	"sort"
+	"time"
 
 	"seqfs/index/blob"
 	"seqfs/index/layout"
 )
 
 // Sections is how many sections of a blob a tree takes.
-const Sections = 5
+const Sections = 6
 
 const (
-	nodeRowSize = 44
+	nodeRowSize = 48
 
 	// maxCount bounds the nodes of a tree, and the files of all its blocks.
 	maxCount = math.MaxInt32
@@ -64,12 +67,12 @@ const Root Node = 0
 // A Tree answers questions. It is safe for concurrent use, and its methods may fault as package blob says. The zero
 // value has nothing but its root.
 type Tree struct {
-	nodes, names, byName, files, list blob.Section
+	nodes, names, byName, files, list, targets blob.Section
 }
 
 // Open returns the tree in some sections.
 func Open(sections []blob.Section) Tree {
-	return Tree{sections[0], sections[1], sections[2], sections[3], sections[4]}
+	return Tree{sections[0], sections[1], sections[2], sections[3], sections[4], sections[5]}
 }
 
 // Nodes returns the number of files and directories.
@@ -94,24 +97,49 @@ func (t *Tree) End(n Node) Node {
 	return end
 }
 
-// Info describes a node other than the root.
+// Info describes a node.
 type Info struct {
-	Mode        fs.FileMode
-	ModTime     int64       // in nanoseconds since 1970: that of the newest part at or below it
-	Withheld    fs.FileMode // the permissions that any of those parts lacks
-	LastPart    int         // the part in which a file ends
-	Start, Size int64       // of a file, among the bytes of the list
+	Mode    fs.FileMode
+	ModTime time.Time // unless it is packed, that of the newest file or part at or below the node
+	Packed  bool      // the mode and the time are those that pack kept
+	// Withheld is the permissions that any of those parts lacks, but for those that its attributes account for.
+	Withheld    fs.FileMode
+	LastPart    int   // the part in which a file ends
+	Start, Size int64 // of a file, among the bytes of the list; a link has the size of its target
 }
 
-// Info describes n, which is not the root.
+// Info describes n. The zero Tree cannot describe its root.
 func (t *Tree) Info(n Node) Info {
-	row, start := t.row(n), int64(le.Uint64(t.row(n - 1)[32:]))
-	size := int64(le.Uint64(row[32:])) - start
-	blob.Check(start >= 0 && size >= 0)
-	return Info{
-		LastPart: int(le.Uint32(row[8:])), Mode: fs.FileMode(le.Uint32(row[12:])), ModTime: int64(le.Uint64(row[24:])),
-		Start: start, Size: size, Withheld: fs.FileMode(le.Uint32(row[40:])),
+	row := t.row(n)
+	info := Info{
+		Mode:    fs.FileMode(le.Uint32(row[12:])),
+		ModTime: time.Unix(int64(le.Uint64(row[24:])), int64(le.Uint32(row[40:]))),
+		Packed:  le.Uint16(row[46:]) != 0, Withheld: fs.FileMode(le.Uint16(row[44:])),
 	}
+	switch kind := info.Mode.Type(); {
+	case n == Root:
+		blob.Check(kind == fs.ModeDir)
+	case kind == fs.ModeSymlink:
+		info.Size = t.target(n).Size()
+	default:
+		info.LastPart, info.Start = int(le.Uint32(row[8:])), int64(le.Uint64(t.row(n - 1)[32:]))
+		info.Size = int64(le.Uint64(row[32:])) - info.Start
+		blob.Check(info.Start >= 0 && info.Size >= 0 && kind&^fs.ModeDir == 0)
+	}
+	return info
+}
+
+// Target returns what n, which is a link, points to.
+func (t *Tree) Target(n Node) string {
+	stored := t.target(n)
+	target := stored.Bytes(0, int(stored.Size()))
+	blob.Check(len(target) > 0 && bytes.IndexByte(target, 0) < 0)
+	return string(target)
+}
+
+func (t *Tree) target(n Node) blob.Section {
+	place := int64(le.Uint32(t.row(n)[8:]))
+	return t.targets.Slice(place+4, int64(le.Uint32(t.targets.Bytes(place, 4))))
 }
 
 // IsDir reports whether n is a directory.

@@ -23,8 +23,12 @@ func (b *Builder) Write(w *blob.Writer) error {
 		w.Add(le.AppendUint32(field[:0], node))
 	}
 	w.EndSection(nil)
-	defer w.EndSection(nil)
-	return WriteList(w, b.spans.Items)
+	if err := WriteList(w, b.spans.Items); err != nil {
+		return err
+	}
+	w.EndSection(nil)
+	w.EndSection(b.targets.Items)
+	return nil
 }
 
 func (b *Builder) writeNodes(w *blob.Writer) {
@@ -37,13 +41,17 @@ func (b *Builder) writeNodes(w *blob.Writer) {
 			byteEnd += spans[0].Size()
 		}
 		row = row[:0]
-		for _, field := range [...]uint32{uint32(b.naming.parent(id)), uint32(d.node) + d.size, d.lastPart, uint32(d.mode)} {
+		for _, field := range [...]uint32{uint32(b.naming.parent(id)), uint32(d.node) + d.size, d.source, uint32(d.mode)} {
 			row = le.AppendUint32(row, field)
 		}
-		for _, field := range [...]int64{nameEnd, d.modTime, byteEnd} {
+		for _, field := range [...]int64{nameEnd, d.seconds, byteEnd} {
 			row = le.AppendUint64(row, uint64(field))
 		}
-		w.Add(le.AppendUint32(row, uint32(d.withheld)))
+		var packed uint16
+		if d.packed {
+			packed = 1
+		}
+		w.Add(le.AppendUint16(le.AppendUint16(le.AppendUint32(row, d.nanos), d.withheld), packed))
 	}
 	w.EndSection(nil)
 }

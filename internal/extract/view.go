@@ -34,9 +34,16 @@ func (s selection) Nodes() iter.Seq2[Node, error] {
 		stopped := false
 		visit := func(name string, attr view.Attr) error {
 			node := Node{ID: uint64(attr.ID), Path: name, Mode: attr.Mode, Size: attr.Size, ModTime: attr.ModTime}
-			node.Withheld = attr.Withheld
-			if attr.Mode.IsDir() {
+			node.Packed, node.Withheld = attr.Packed, attr.Withheld
+			var err error
+			switch {
+			case attr.Mode.IsDir() && !attr.Packed:
 				node.Withheld = withheld
+			case attr.Mode.Type() == fs.ModeSymlink:
+				node.Target, err = s.view.Target(s.ctx, attr.ID)
+			}
+			if err != nil {
+				return err
 			}
 			if stopped = !yield(node, nil); stopped {
 				return fs.SkipAll

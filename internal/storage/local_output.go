@@ -73,8 +73,8 @@ func (o *localOutput) start() (_ Output, err error) {
 
 // openDraft gives a cache no name where the system allows that: for a small file, a rename costs half as much again
 // as all the rest.
-func (o *localOutput) openDraft(withhold fs.FileMode) error {
-	o.mode = o.options.mode(0o666, withhold)
+func (o *localOutput) openDraft(denied fs.FileMode) error {
+	o.mode = o.options.mode(0o666, denied)
 	if o.options.Cache {
 		if fd, err := openNameless(o.dir, beside(o.target, "."), o.mode); err == nil {
 			o.adopt(fd)

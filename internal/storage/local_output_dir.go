@@ -35,7 +35,7 @@ func (o *localOutputDir) start() error {
 		return err
 	}
 	return createNarrow(o.options.Withhold, old, creation{
-		create: func(withhold fs.FileMode) error { return os.Mkdir(o.draft, Permit(fs.ModePerm, withhold)) },
+		create: func(denied fs.FileMode) error { return os.Mkdir(o.draft, fs.ModePerm&^denied) },
 		stat:   func(stat *unix.Stat_t) error { return unix.Lstat(o.draft, stat) },
 		undo:   o.Discard,
 	})

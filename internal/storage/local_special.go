@@ -15,8 +15,8 @@ import (
 func MakeDirIn(parent *os.File, name string, options CreateOptions) error {
 	dir := int(parent.Fd())
 	err := createNarrow(options.Withhold, nil, creation{
-		create: func(withhold fs.FileMode) error {
-			mode := options.mode(fs.ModePerm, withhold) | 0o700
+		create: func(denied fs.FileMode) error {
+			mode := options.mode(fs.ModePerm, denied) | 0o700
 			if err := unix.Mkdirat(dir, name, mode); err != nil {
 				return err
 			}

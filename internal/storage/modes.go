@@ -40,11 +40,11 @@ func regroup(withheld fs.FileMode, from, to uint32) fs.FileMode {
 }
 
 // mode returns the bits to create something with. Usual is its mode where the options name none.
-func (o CreateOptions) mode(usual, withhold fs.FileMode) uint32 {
+func (o CreateOptions) mode(usual, denied fs.FileMode) uint32 {
 	if o.Mode == nil {
-		return uint32(Permit(usual, withhold))
+		return uint32(usual &^ denied)
 	}
-	mode := uint32(Permit(o.Mode.Perm(), withhold))
+	mode := uint32(o.Mode.Perm() &^ denied)
 	if *o.Mode&fs.ModeSticky != 0 {
 		mode |= unix.S_ISVTX
 	}
@@ -53,7 +53,7 @@ func (o CreateOptions) mode(usual, withhold fs.FileMode) uint32 {
 
 // A creation makes an empty file or directory.
 type creation struct {
-	create func(withhold fs.FileMode) error
+	create func(denied fs.FileMode) error
 	stat   func(*unix.Stat_t) error
 	undo   func()
 }
@@ -64,11 +64,11 @@ type creation struct {
 // again, since a chmod would not shut out whoever had opened it meanwhile.
 func createNarrow(withhold fs.FileMode, old *unix.Stat_t, c creation) error {
 	under := func(gid uint32) fs.FileMode {
-		w := regroup(withhold, ownGroup, gid)
+		denied := ^Permit(fs.ModePerm, regroup(withhold, ownGroup, gid))
 		if old != nil {
-			w |= regroup(^fs.FileMode(old.Mode), old.Gid, gid)
+			denied |= regroup(^fs.FileMode(old.Mode), old.Gid, gid)
 		}
-		return w & 0o066
+		return denied & 0o077
 	}
 	guess := under(ownGroup)
 	if err := c.create(guess); err != nil {

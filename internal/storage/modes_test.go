@@ -73,7 +73,8 @@ func TestAnExactModeIgnoresTheUmaskButWidensNothing(t *testing.T) {
 	defer unix.Umask(unix.Umask(0o077))
 	inTree(t, map[string]string{"old": ""})
 	options := storage.CreateOptions{Replace: true, Mode: new(fs.ModeSetuid | 0o575), ModTime: time.Unix(-5, 7)}
-	require.Equal(t, fs.FileMode(0o500), write(t, "old", options))
+	require.NoError(t, os.Chmod("old", 0o641))
+	require.Equal(t, fs.FileMode(0o541), write(t, "old", options))
 	write(t, "new", options)
 	info, err := os.Stat("new")
 	require.NoError(t, err)

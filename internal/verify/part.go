@@ -11,6 +11,7 @@ import (
 	"seqfs/internal/parallel"
 	"seqfs/internal/storage"
 	"seqfs/seqfile"
+	"seqfs/seqfile/attrs"
 	"seqfs/seqfile/mapfile"
 	"seqfs/seqfile/sidecar"
 	"seqfs/seqfile/writable"
@@ -87,6 +88,9 @@ func (c *checker) begin(p *partCheck) error {
 		c.Unprotected++
 	}
 	c.noteSidecar(p.File, p.Part.Unfinished)
+	if _, err := attrs.Decode(p.File.Header.Metadata[attrs.Key]); err != nil {
+		c.lose(seqfile.Loss{DamageError: *attrs.Damage(p.File.Name, err)})
+	}
 	if !p.Part.IsMap {
 		return nil
 	}

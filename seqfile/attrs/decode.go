@@ -39,6 +39,11 @@ func Decode(value string) ([]Entry, error) {
 	return entries, nil
 }
 
+// Damage presents an error about a part's attributes as damage to its header, which costs no record.
+func Damage(part string, err error) *seqfile.DamageError {
+	return &seqfile.DamageError{Part: part, Cause: seqfile.Corrupt, Detail: err.Error()}
+}
+
 func inflate(value string) ([]byte, error) {
 	stream, err := zlib.NewReader(base64.NewDecoder(base64.StdEncoding, strings.NewReader(value)))
 	if err != nil {
