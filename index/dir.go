@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"path"
 	"slices"
 	"strings"
@@ -48,13 +49,14 @@ type Dir struct {
 
 // A listing is what a directory held at one time.
 type listing struct {
-	at       time.Time
-	source   source.Dir
-	children []*Dir // by name
-	skipped  []source.Skip
-	parts    []source.Part // until they have been scanned
-	digest   digest
-	scan     atomic.Pointer[task[*Snapshot]]
+	at         time.Time
+	source     source.Dir
+	children   []*Dir // by name
+	skipped    []source.Skip
+	parts      []source.Part // until they have been scanned
+	digest     digest
+	unfinished map[string]bool // the final names of the parts that are yet to be renamed
+	scan       atomic.Pointer[task[*Snapshot]]
 }
 
 // A task is work that many callers may wait for, and that goes on if they stop waiting.
@@ -182,7 +184,7 @@ func (d *Dir) list(ctx context.Context) (*listing, error) {
 func (d *Dir) relist() (*listing, error) {
 	x, last := d.index, d.lastListing()
 	l := &listing{at: time.Now(), source: *d.source.Load()}
-	found, err := x.Source.List(l.source)
+	found, err := d.listSteadily(l, last)
 	switch {
 	case errors.Is(err, fs.ErrNotExist) && d.Parent != nil: // as retention leaves it, until its parent is listed again
 		if !x.Follows() {
@@ -211,6 +213,34 @@ func (d *Dir) relist() (*listing, error) {
 		x.shelf.sweepFolders(d.folder, l.children)
 	}
 	return d.setListing(l), nil
+}
+
+// listSteadily tries again if a part that was unfinished seems to be gone. A listing can miss both names of a file
+// that is being renamed, which would end the file for its readers.
+func (d *Dir) listSteadily(l, last *listing) (found *source.Listing, err error) {
+	const attempts = 3
+	if last != nil {
+		l.unfinished = last.unfinished
+	}
+	for range attempts {
+		if found, err = d.index.Source.List(l.source); err != nil {
+			return nil, err
+		}
+		missing := maps.Clone(l.unfinished)
+		for _, p := range found.Parts {
+			delete(missing, p.FinalName())
+		}
+		if len(missing) == 0 {
+			break
+		}
+	}
+	l.unfinished = map[string]bool{}
+	for _, p := range found.Parts {
+		if p.Unfinished {
+			l.unfinished[p.FinalName()] = true
+		}
+	}
+	return found, nil
 }
 
 func (d *Dir) setListing(l *listing) *listing {
