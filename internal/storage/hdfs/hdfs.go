@@ -22,7 +22,7 @@ type store struct {
 	site
 	cluster *cluster
 	ahead   *readahead.Pool
-	// openFiles maps the Version of each file that was found open to whether its length was last found too.
+	// openFiles maps the Version of each file that was found open to its measurement.
 	openFiles sync.Map
 }
 
@@ -118,7 +118,7 @@ func (s *store) Open(file storage.Entry) (storage.File, error) {
 			return s.cluster.use(ctx, fit, func(client *session) error {
 				err := client.read(file, s.wasMeasured(file), p, offset)
 				if errors.Is(err, errStillOpen) {
-					s.openFiles.Store(file.Version, false)
+					s.openFiles.Store(file.Version, measurement{length: file.Size})
 				}
 				return err
 			})

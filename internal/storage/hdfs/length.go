@@ -22,33 +22,48 @@ func (s *store) isSuspect(file storage.Entry) bool {
 	return wasOpen || file.Size == 0 || time.Since(file.ModTime) < recentTime
 }
 
+// A measurement is the greatest length that an open file is known to have had.
+type measurement struct {
+	length    int64
+	succeeded bool // at the last try
+}
+
 // wasMeasured reports whether file's size came from measure.
 func (s *store) wasMeasured(file storage.Entry) bool {
-	if succeeded, wasOpen := s.openFiles.Load(file.Version); wasOpen {
-		return succeeded.(bool)
+	if last, wasOpen := s.openFiles.Load(file.Version); wasOpen {
+		return last.(measurement).succeeded
 	}
 	return s.isSuspect(file)
 }
 
-// measure corrects the size of a file that is open for writing. A file that cannot be read keeps its size: the caller
-// may not want it, and a read will say what is wrong.
+// measure corrects the size of a file that is open for writing. A file that cannot be read, as when it has just been
+// renamed, keeps the size that it was last known to have: the caller may not want it, and a read will say what is
+// wrong.
 func (s *store) measure(file storage.Entry) (storage.Entry, error) {
+	last, wasOpen := s.openFiles.Load(file.Version)
+	size := file.Size
+	if wasOpen {
+		size = max(size, last.(measurement).length)
+	}
 	err := s.call("stat", file.Path, func(client *session) error {
 		client.dataNode.hasDialed.Store(false)
 		r, err := client.open(file)
 		switch err = client.interpret(err); {
 		case err == nil:
-			if _, wasOpen := s.openFiles.Load(file.Version); wasOpen || r.length > r.Stat().Size() {
-				s.openFiles.Store(file.Version, true)
+			size = r.length
+			if size > file.Size || wasOpen && time.Since(file.ModTime) >= recentTime {
+				s.openFiles.Store(file.Version, measurement{size, true})
+			} else { // if it grows after all, its date makes it a suspect
+				s.openFiles.Delete(file.Version)
 			}
-			file.Size = r.length
 		case client.dataNode.hasDialed.Load() || errors.Is(err, errKeyServer): // an outage, but only for this file
-			s.openFiles.Store(file.Version, false)
+			s.openFiles.Store(file.Version, measurement{size, false})
 		case !isPermanent(err):
 			return err
 		}
 		return nil
 	})
+	file.Size = size
 	return file, err
 }
 

@@ -60,7 +60,7 @@ func (s *session) open(file storage.Entry) (*reader, error) {
 		return nil, errErasureCoded
 	}
 	if _, err := opened.Read(nil); err != nil && !errors.Is(err, io.EOF) { // loads the blocks, and starts no transfer
-		return nil, err
+		return nil, changedIfGone(err)
 	}
 	return &reader{FileReader: opened, file: file, length: trueLength(opened), position: -1}, nil
 }
@@ -144,7 +144,8 @@ func isSame(file storage.Entry, info fs.FileInfo) bool {
 }
 
 func changedIfGone(err error) error {
-	if errors.Is(err, fs.ErrNotExist) {
+	remote, isRemote := errors.AsType[javaException](err) // as the library gives it when it asks for blocks
+	if errors.Is(err, fs.ErrNotExist) || isRemote && remote.Exception() == "java.io.FileNotFoundException" {
 		return storage.ErrChanged
 	}
 	return err
