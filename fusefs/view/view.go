@@ -89,10 +89,11 @@ func New(ctx context.Context, src *source.Source, options Options) (*View, error
 	v := &View{Index: x, listKeys: options.ListKeys, sorting: make(chan struct{}, 1)}
 	v.pages = newCache(cmp.Or(options.CacheSize, DefaultCacheSize))
 	v.places.of(x.Root())
-	if options.Lazy {
-		_, err = x.Root().Children(ctx)
-	} else {
+	switch {
+	case !options.Lazy:
 		_, err = v.Scan(ctx)
+	case !options.Index.Publishing: // a task needs only its own directory
+		_, err = x.Root().Children(ctx)
 	}
 	if err != nil {
 		return nil, errors.Join(err, v.Close())

@@ -53,6 +53,7 @@ func testS3(t *testing.T, job string) {
 		require.ErrorIs(t, err, fs.ErrNotExist)
 	})
 
+	t.Run("index store", func(t *testing.T) { testS3Store(t, server) })
 	t.Run("outputs", func(t *testing.T) { testS3Outputs(t, server) })
 
 	t.Run("a job mounts as its local copy", func(t *testing.T) {

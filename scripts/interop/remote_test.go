@@ -159,6 +159,8 @@ func TestRemote(t *testing.T) {
 	cluster.do(t, "write-job", job)
 	t.Run("HDFS", func(t *testing.T) { testHDFS(t, cluster, job) })
 	t.Run("WebHDFS", func(t *testing.T) { testWebHDFS(t, cluster, job) })
+	t.Run("store on HDFS", func(t *testing.T) { testHDFSStore(t, cluster) })
+	t.Run("Spark", func(t *testing.T) { testSpark(t, cluster, job) })
 	t.Run("S3", func(t *testing.T) { testS3(t, job) })
 	t.Run("HDFS faults", func(t *testing.T) { testHDFSFaults(t, cluster) })
 }
