@@ -160,6 +160,11 @@ func TestUnknownClassIsNamedOnce(t *testing.T) {
 	assert.Empty(t, seqtest.Run(t, "text", dir, "--value-schema", "rest").Stderr)
 }
 
+func TestOldImpalasKeysAreLeftOut(t *testing.T) {
+	result := seqtest.Run(t, "text", "--raw", seqtest.Sample(t, "faults/old-impala.seq"))
+	assert.Equal(t, seqtest.Result{Stdout: "0\x01x\n1\x01x\n2\x01x\n"}, result)
+}
+
 func briefOf(t *testing.T, source string) (kinds []struct {
 	Parts     int
 	LooksLike string `json:"looks_like"`
@@ -192,7 +197,8 @@ func TestBriefSaysWhatValuesLookLike(t *testing.T) {
 
 func TestBriefSurvivesDamageAndMakesNoIndex(t *testing.T) {
 	dir, cache := t.TempDir(), t.TempDir()
-	images, rows := readListing(t, valueSample(t, "images/id-keys.seq")), readListing(t, valueSample(t, "bytes/protobuf.seq"))
+	images := readListing(t, valueSample(t, "images/id-keys.seq"))
+	rows := readListing(t, valueSample(t, "bytes/protobuf.seq"))
 	for name, content := range map[string]string{
 		"part-0": images[:100], "part-1": images[:1000], "part-2": images, "part-3": images[:20], "rows": rows,
 		"notes.txt": "no archive",

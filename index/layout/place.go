@@ -296,8 +296,8 @@ func (p *placer) findBy(s *selector.Selector, value []byte) error {
 	return s.Find(text, &p.found)
 }
 
-// decodeFields leaves the current record's value in json, if a selector wants that. One string may be JSON itself, and is
-// read as it shows.
+// decodeFields leaves the current record's value in json, if a selector wants that. One string may be JSON itself,
+// and is read as it shows.
 func (p *placer) decodeFields() error {
 	if p.json = p.json[:0]; !p.rules.selectsJSON || !p.ValueType.Structured() {
 		return nil

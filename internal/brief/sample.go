@@ -79,8 +79,8 @@ func lookOf(t *writable.Type, serialized []byte) string {
 		return "does not fit"
 	case t.Kind() == writable.Number:
 		return "number"
-	case t.Kind() == writable.Other:
-		return cmp.Or(sniff.File(shown), "decoded")
+	case t.Kind() == writable.Other && !t.IsString(serialized):
+		return "decoded"
 	}
 	return sniff.Describe(shown)
 }

@@ -1,6 +1,7 @@
 package text
 
 import (
+	"errors"
 	"io"
 	"time"
 
@@ -54,7 +55,8 @@ func (f *feed) gather(dst *scratch.Buffer, size int, patience time.Duration) err
 				return err
 			}
 			f.spare <- c.data
-			if f.ended = c.err != nil; c.err != io.EOF {
+			f.ended = c.err != nil
+			if !errors.Is(c.err, io.EOF) {
 				f.err = c.err
 			}
 			if late == nil {

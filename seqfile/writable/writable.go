@@ -213,13 +213,15 @@ const hivePlaceholder = "org.apache.hadoop.hive.ql.exec.ByteWritable"
 // Placeholder reports whether a key, as AppendRaw shows it, is there only because a record must have one.
 func (t *Type) Placeholder(shown []byte) bool {
 	if len(shown) == 0 {
-		return t.form == formNull || t.Binary()
+		return t.form == formNull || t.Binary() || t.form == formOpaque && t.class == "" // old Impala names no class
 	}
 	return len(shown) == 1 && t.class == hivePlaceholder
 }
 
 // Unknown reports whether the type shows as bytes what a schema could decode.
-func (t *Type) Unknown() bool { return t.form == formOpaque && t.class != hivePlaceholder }
+func (t *Type) Unknown() bool {
+	return t.form == formOpaque && t.class != hivePlaceholder && t.class != ""
+}
 
 // Verbatim reports whether AppendRaw gives a suffix of the serialized bytes, which Content returns without copying.
 // That holds for Text, the Binary types, NullWritable and opaque classes.
