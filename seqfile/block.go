@@ -56,10 +56,14 @@ func (f *File) ReadBlock(extent Extent) (*Block, error) {
 // vouch for a value that the checksum leaves out, so it fails for such a block too.
 func (f *File) CheckBlock(extent Extent) error {
 	stored, err := f.readFrame(extent)
-	if err == nil && stored.large > 0 {
+	if err != nil {
+		return err
+	}
+	stored.buffer.Release()
+	if stored.large > 0 {
 		return f.changed(extent)
 	}
-	return err
+	return nil
 }
 
 func (f *File) readFrame(extent Extent) (*frame, error) {

@@ -90,8 +90,8 @@ func (d *decoder) decodeBlock(wantValues bool) error {
 	return nil
 }
 
-// isBlank reports whether a block holds very many records and not one byte. Hadoop ends a block when its keys and values
-// are large enough, so null records make one block however many they are, and a table of them would be huge.
+// isBlank reports whether a block holds very many records and not one byte. Hadoop ends a block when its keys and
+// values are large enough, so null records make one block however many they are, and a table of them would be huge.
 func (d *decoder) isBlank() bool {
 	const many = 1 << 16
 	return d.count >= many && d.large == 0 && d.holdsZeros(d.sections[0], d.count) && d.holdsZeros(d.sections[1], 0) &&

@@ -110,20 +110,25 @@ func otherFormat(w *window) error {
 	err := &FormatError{Name: w.file.Name}
 	if start := w.data[:min(len(w.data), zerosToSuspect)]; len(bytes.Trim(start, "\x00")) == 0 {
 		err.Kind, err.Suspect = "zeros", true
-	} else if takeClass(w) && takeClass(w) {
+	} else if takeClasses(w) {
 		err.Kind, err.Suspect = "a header without its first bytes", true
 	}
 	return err
 }
 
-// takeClass reports whether the next string looks like the name of a Java class, with its package.
-func takeClass(w *window) bool {
+// takeClasses reports whether the next two strings look like the names of Java classes, with their packages.
+func takeClasses(w *window) bool {
 	const longest = 255
-	name := w.take(w.checkSize("a class", w.vint(), longest))
 	isOdd := func(r rune) bool {
 		return !unicode.IsLetter(r) && !unicode.IsDigit(r) && !strings.ContainsRune("._$", r)
 	}
-	return bytes.ContainsRune(name, '.') && !bytes.ContainsFunc(name, isOdd)
+	for range 2 {
+		name := w.take(w.checkSize("a class", w.vint(), longest))
+		if !bytes.ContainsRune(name, '.') || bytes.ContainsFunc(name, isOdd) {
+			return false
+		}
+	}
+	return true
 }
 
 func isMagic(b []byte) bool {

@@ -88,8 +88,8 @@ func (s *section) assess(damage DamageError) (Loss, error) {
 
 // resumeAfter returns the first record or block after bad chunks, which end at badEnd and have cost the one at offset.
 //
-// A few bad bytes seldom hit a length. So between syncs it follows the records' lengths through the chunks, and believes
-// them if they lead on to a sync, to the end or to many more records.
+// A few bad bytes seldom hit a length. So between syncs it follows the records' lengths through the chunks, and
+// believes them if they lead on to a sync, to the end or to many more records.
 func (s *section) resumeAfter(offset, badEnd int64) (int64, error) {
 	const proof = 100 // records
 

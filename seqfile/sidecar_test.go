@@ -153,6 +153,11 @@ func TestASidecarOfAnotherLength(t *testing.T) {
 		}
 	}
 
+	begun, err := seqfile.NewCheckedFile("part", bytesOf(data[:200]), bytesOf(archive.Sidecar(data)),
+		seqfile.CheckOptions{Options: sidecar.Options{Unfinished: true}})
+	require.NoError(t, err)
+	require.NoError(t, begun.Warning, "Hadoop closes a sidecar before its file")
+
 	f, err := seqfile.NewCheckedFile("part", bytesOf(data), bytesOf(archive.Sidecar(noise(2000))), seqfile.CheckOptions{})
 	require.NoError(t, err)
 	require.ErrorIs(t, f.Warning, sidecar.ErrStale)

@@ -74,7 +74,7 @@ type Writer struct {
 	running context.Context
 	stop    context.CancelCauseFunc
 
-	// These belong to drain until it ends.
+	// These belong to drain for as long as it has a batch.
 	out        *bufio.Writer
 	offset     int64
 	headerSize int64
@@ -169,6 +169,15 @@ func (w *Writer) Close() error {
 		return err
 	}
 	return nil
+}
+
+// Written waits for the blocks that are full, and returns the length of the archive up to their end.
+func (w *Writer) Written() (int64, error) {
+	if w.budget.Acquire(w.running, writeBudget) != nil {
+		return 0, context.Cause(w.running)
+	}
+	defer w.budget.Release(writeBudget)
+	return w.offset, nil
 }
 
 // Size returns the length of the archive. Call it after Close.

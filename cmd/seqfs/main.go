@@ -60,7 +60,7 @@ Exit status: 0 done, 1 no such key or path, 2 any other failure, 3 damaged data 
 	root.AddCommand(newMountCommand(), newUnmountCommand(), newStatusCommand(),
 		newLsCommand(), newCatCommand(), newExtractCommand(),
 		newGetCommand(), newKeysCommand(), newTextCommand(), newInfoCommand(), newIndexCommand(), newVerifyCommand(),
-		newPackCommand(), newImportCommand(), newManCommand())
+		newPackCommand(), newImportCommand(), newMergeCommand(), newManCommand())
 	return root
 }
 

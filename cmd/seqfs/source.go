@@ -3,6 +3,7 @@ package main
 import (
 	"errors"
 	"path"
+	"slices"
 	"strings"
 
 	"github.com/spf13/pflag"
@@ -43,7 +44,7 @@ type skipNotes struct {
 
 func (n *skipNotes) add(d source.Dir, skip source.Skip) {
 	described := quote(path.Join(d.Path, skip.Name)) + " (" + skip.Why() + ")"
-	if skip.Reason == source.UnknownCodec || skip.Reason == source.Vanished {
+	if slices.Contains([]source.Reason{source.UnknownCodec, source.Vanished, source.Ruined}, skip.Reason) {
 		notef("skipped %s", described)
 	} else if n.count++; n.count == 1 {
 		n.first = described
@@ -51,9 +52,9 @@ func (n *skipNotes) add(d source.Dir, skip source.Skip) {
 }
 
 // finish is for the end of a full listing.
-func (n *skipNotes) finish(src *source.Source) {
+func (n *skipNotes) finish(sources ...*source.Source) {
 	n.sumUp()
-	noteUnusedIncludes(src)
+	noteUnusedIncludes(sources...)
 }
 
 func (n *skipNotes) sumUp() {
@@ -64,9 +65,12 @@ func (n *skipNotes) sumUp() {
 	}
 }
 
-func noteUnusedIncludes(src *source.Source) {
-	for _, pattern := range src.UnusedIncludes() {
-		notef("--include %s matches nothing", quote(pattern))
+func noteUnusedIncludes(sources ...*source.Source) {
+	for _, pattern := range sources[0].UnusedIncludes() {
+		isUsed := func(src *source.Source) bool { return !slices.Contains(src.UnusedIncludes(), pattern) }
+		if !slices.ContainsFunc(sources, isUsed) {
+			notef("--include %s matches nothing", quote(pattern))
+		}
 	}
 }
 

@@ -167,7 +167,9 @@ func (l *lister) enter(name string, entry storage.Entry) []Dir {
 
 // addDirs adds each child as a directory or as a MapFile.
 func (l *lister) addDirs(dirs []Dir) error {
-	slices.SortFunc(dirs, func(a, b Dir) int { return cmp.Or(cmp.Compare(a.Path, b.Path), cmp.Compare(a.stored, b.stored)) })
+	slices.SortFunc(dirs, func(a, b Dir) int {
+		return cmp.Or(cmp.Compare(a.Path, b.Path), cmp.Compare(a.stored, b.stored))
+	})
 	maps, err := collect(l.Source, dirs, l.probe)
 	if err != nil {
 		return err

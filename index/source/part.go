@@ -105,6 +105,7 @@ const (
 	Link       // it leads nowhere, or round in circles
 	HiddenName // only from Source.Hidden
 	NameTaken  // on S3, a//b/ beside a/b/
+	Ruined     // of another format, but like what damage leaves of a SequenceFile
 )
 
 func (r Reason) String() string {
@@ -113,7 +114,7 @@ func (r Reason) String() string {
 		return "empty"
 	case Unfinished:
 		return "still being written"
-	case OtherFormat:
+	case OtherFormat, Ruined:
 		return seqfile.ErrFormat.Error()
 	case UnknownCodec:
 		return "unsupported codec"
@@ -131,7 +132,9 @@ func (r Reason) String() string {
 
 // SkipFor reports whether an error from opening or reading a part makes the part a Skip.
 func SkipFor(p Part, err error) (Skip, bool) {
-	if format, ok := errors.AsType[*seqfile.FormatError](err); ok {
+	if format, ok := errors.AsType[*seqfile.FormatError](err); ok && format.Suspect {
+		return Skip{p.Name, Ruined, format.Detail()}, true
+	} else if ok {
 		return Skip{p.Name, OtherFormat, format.Detail()}, true
 	}
 	if unknown, ok := errors.AsType[*codec.UnsupportedError](err); ok {

@@ -61,8 +61,8 @@ type Hooks struct {
 }
 
 // Readable yields in batches, in the tree's order, the parts that have records to give. It ends at the first part or
-// directory that cannot be read, after all before it. A damaged header or an unknown codec is such an error except under
-// Options.Salvage, and so is a source without a single SequenceFile.
+// directory that cannot be read, after all before it. A damaged header or an unknown codec is such an error except
+// under Options.Salvage, and so is a source without a single SequenceFile.
 func (s *Source) Readable(hooks Hooks) iter.Seq2[[]Opened, error] {
 	return func(yield func([]Opened, error) bool) {
 		t := &triage{Source: s, hooks: hooks}

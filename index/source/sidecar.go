@@ -11,8 +11,8 @@ import (
 	"seqfs/seqfile/sidecar"
 )
 
-// SidecarOf describes the sidecar of the file at a path in the store. Its Size is 0 if there is none, or if sidecars are
-// ignored.
+// SidecarOf describes the sidecar of the file at a path in the store. Its Size is 0 if there is none, or if sidecars
+// are ignored.
 func (s *Source) SidecarOf(file string) (storage.Entry, error) {
 	if s.options.IgnoreCRC {
 		return storage.Entry{}, nil

@@ -33,12 +33,20 @@ type Summary struct {
 	Written int64 // bytes of archive
 }
 
-// Header returns the header of an archive that names its layout.
-func (f Format) Header(layout, keyClass, valueClass string) (seqfile.Header, error) {
+// CheckMetadata refuses the names that only seqfs may set.
+func (f Format) CheckMetadata() error {
 	for name := range f.Metadata {
 		if strings.HasPrefix(name, reservedMetadata) {
-			return seqfile.Header{}, fmt.Errorf("metadata %q: names that start with %q are reserved", name, reservedMetadata)
+			return fmt.Errorf("metadata %q: names that start with %q are reserved", name, reservedMetadata)
 		}
+	}
+	return nil
+}
+
+// Header returns the header of an archive that names its layout.
+func (f Format) Header(layout, keyClass, valueClass string) (seqfile.Header, error) {
+	if err := f.CheckMetadata(); err != nil {
+		return seqfile.Header{}, err
 	}
 	metadata := map[string]string{seqfile.MetaLayout: layout}
 	maps.Copy(metadata, f.Metadata)

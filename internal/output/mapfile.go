@@ -33,7 +33,7 @@ func WriteMapFile(
 		return 0, err
 	}
 	defer archive.Close()
-	if err := sortRecords(writable.ForClass(header.KeyClass), records, archive.Append); err != nil {
+	if err := SortRecords(writable.ForClass(header.KeyClass), records, archive.Append); err != nil {
 		return 0, err
 	}
 	if err := archive.Close(); err != nil {
@@ -42,8 +42,10 @@ func WriteMapFile(
 	return archive.Size(), storage.CommitAll(data, index)
 }
 
-// sortRecords orders by a key of its own, and carries each record as: uvarint key size | key | value.
-func sortRecords(keyType *writable.Type, records Records, emit func(key, value []byte) error) error {
+// SortRecords passes records on in the order of their keys. Equal keys keep their order.
+//
+// It orders by a key of its own, and carries each record as: uvarint key size | key | value.
+func SortRecords(keyType *writable.Type, records Records, emit func(key, value []byte) error) error {
 	sorted := sorter.New()
 	defer sorted.Close()
 	var order, record []byte

@@ -42,6 +42,9 @@ func (o *localOutputDir) start() error {
 }
 
 func (o *localOutputDir) Create(name string) (Output, error) {
+	if err := Local.MakeDirs(beside(o.draft+"/"+name, ""), o.options.Withhold); err != nil {
+		return nil, outputError("create", o.target+"/"+name, err)
+	}
 	out := &localOutput{
 		dir: unix.AT_FDCWD, target: o.draft + "/" + name, shownAs: o.target + "/" + name,
 		options: CreateOptions{Withhold: o.options.Withhold, Cache: o.options.Cache},

@@ -46,7 +46,8 @@ type Output interface {
 
 // An OutputDir is a directory being written.
 type OutputDir interface {
-	// Create starts a file in the directory. Commit the file before the directory.
+	// Create starts a file at a path below the directory, and makes the directories on the way.
+	// Commit the file before the directory.
 	Create(name string) (Output, error)
 	Draft
 }

@@ -1,6 +1,6 @@
 // Package verify checks archives as fully as the format allows, in one pass over their bytes: every block is decoded,
-// every record is held to its class or schema, and every codec checksum, .crc sidecar and MapFile index is compared with
-// what it describes. A [Manifest] adds the MD5 of each packed file.
+// every record is held to its class or schema, and every codec checksum, .crc sidecar and MapFile index is compared
+// with what it describes. A [Manifest] adds the MD5 of each packed file.
 package verify
 
 import (

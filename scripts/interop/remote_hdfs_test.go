@@ -243,6 +243,8 @@ func writeRemote(t *testing.T, out storage.Output, err error, content string) {
 }
 
 func testHDFSWrites(t *testing.T, c testCluster) {
+	t.Run("merge", func(t *testing.T) { testMergeWithin(t, "hdfs://"+c.aliceDir(t, "/merged")) })
+
 	store, dir := newHDFS(t), c.aliceDir(t, "/outputs")
 	file, mapFile := dir+"/file", dir+"/map"
 

@@ -109,6 +109,7 @@ func testS3(t *testing.T, job string) {
 
 func testS3Outputs(t *testing.T, server *servers.S3) {
 	const root = "s3://" + servers.Bucket + "/written/"
+	testMergeWithin(t, "s3://"+servers.Bucket+"/merged")
 	requireSameObject := func(local, key string) {
 		want, err := os.ReadFile(local)
 		require.NoError(t, err)

@@ -11,8 +11,8 @@ import (
 // Find yields every record of data that has the given key, in order. A record's bytes are valid until the next one is
 // asked for, and the sequence ends after an error.
 //
-// If the index leads to the key, Find reads the index, the first block of data, and a few index intervals around the key.
-// Otherwise it scans all of data: the writer may have had an order of its own, so a miss proves nothing.
+// If the index leads to the key, Find reads the index, the first block of data, and a few index intervals around the
+// key. Otherwise it scans all of data: the writer may have had an order of its own, so a miss proves nothing.
 func Find(data, index *seqfile.File, serializedKey []byte) iter.Seq2[seqfile.Record, error] {
 	return func(yield func(seqfile.Record, error) bool) {
 		first, count, err := locate(data, index, serializedKey)

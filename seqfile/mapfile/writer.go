@@ -63,6 +63,9 @@ func (w *Writer) Close() error {
 	return cmp.Or(w.data.Close(), w.index.Close()) // the data first, because its last blocks add to the index
 }
 
+// Written is [seqfile.Writer.Written] for the data.
+func (w *Writer) Written() (int64, error) { return w.data.Written() }
+
 // Size returns the total length of both files. Call it after Close.
 func (w *Writer) Size() int64 { return w.data.Size() + w.index.Size() }
 

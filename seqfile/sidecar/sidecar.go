@@ -98,6 +98,9 @@ func NewReader(file, sums Bytes, options Options) (*Reader, error) {
 	if r.LengthMismatch() == nil {
 		return r, nil
 	}
+	if options.Unfinished && file.Size < r.chunkSize { // not even its first chunk can be checked yet
+		return nil, ErrNone
+	}
 	if matches, err := r.anyChunkMatches(); err != nil {
 		return nil, err
 	} else if !matches {

@@ -31,6 +31,8 @@ type output struct {
 	size    int64  // of all that has been written
 	tail    []byte // the last of it
 	dead    []deadNode
+
+	isClosed bool
 }
 
 func (s *store) Create(target string, options storage.CreateOptions) (storage.Output, error) {
@@ -90,11 +92,33 @@ func (o *output) Write(p []byte) (n int, err error) {
 }
 
 func (o *output) Commit() error {
-	defer o.end()
-	if err := o.persist(o.finish, o.finish); err != nil {
+	if err := o.close(); err != nil {
 		return err
 	}
 	return o.draft.Commit()
+}
+
+// Reread reads the draft back from the DataNodes.
+func (o *output) Reread() (storage.File, int64, error) {
+	if err := o.close(); err != nil {
+		return nil, 0, err
+	}
+	entry, err := o.store.Stat(o.path)
+	if err != nil {
+		return nil, 0, err
+	}
+	file, err := o.store.Open(entry)
+	return file, entry.Size, err
+}
+
+func (o *output) close() error {
+	if o.isClosed {
+		return nil
+	}
+	defer o.end()
+	err := o.persist(o.finish, o.finish)
+	o.isClosed = err == nil
+	return err
 }
 
 // finish syncs and closes the draft. The NameNode refuses to close it until the DataNodes have reported the last block.
@@ -138,5 +162,10 @@ func (s *store) CreateDir(target string, options storage.CreateOptions) (storage
 }
 
 func (o outputDir) Create(name string) (storage.Output, error) {
+	if dir := path.Dir(name); dir != "." {
+		if err := o.store.MakeDirs(path.Join(o.path, dir), o.withhold); err != nil {
+			return nil, err
+		}
+	}
 	return o.store.Create(path.Join(o.path, name), storage.CreateOptions{Withhold: o.withhold})
 }

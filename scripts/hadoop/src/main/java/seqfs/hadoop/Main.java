@@ -20,6 +20,7 @@ public final class Main {
         pack-files DIR ARCHIVE TYPE CODEC  a record per file: Text path, BytesWritable content
         merge DIR ARCHIVE                  the raw records of every part, in blocks of gzip
         text ARCHIVE...                    hadoop fs -text
+        raw SOURCE...                      for each, the count and the SHA-256 of its raw records
         scan-keys ARCHIVE KEY              the paths that hold KEY in a pack-lines archive; reads no value
         splits BYTES ARCHIVE...            every record, read by SequenceFileInputFormat in splits of BYTES
         get MAPFILE KEY...                 MapFile.Reader.get, for Text, IntWritable and LongWritable keys
@@ -47,6 +48,11 @@ public final class Main {
       case "pack-files" -> packer.files(args.get(1), new Path(args.get(2)), args.get(3), args.get(4));
       case "merge" -> packer.merge(args.get(1), new Path(args.get(2)));
       case "text" -> readers.text(args.subList(1, args.size()));
+      case "raw" -> {
+        for (String source : args.subList(1, args.size())) {
+          out.println(RawRecords.describe(new Path(source)));
+        }
+      }
       case "scan-keys" -> readers.scanKeys(new Path(args.get(1)), args.get(2));
       case "splits" -> readers.splits(Long.parseLong(args.get(1)), args.subList(2, args.size()));
       case "get" -> readers.get(new Path(args.get(1)), args.subList(2, args.size()));
