@@ -81,6 +81,8 @@ const tinyParts = 20_000
 // forms holds the script that turns the tree $1 into the file $2.
 var forms = func() map[string]string {
 	const list = `find "$1" -type f -printf '%P\n' | sort`
+	// sort -R orders by a salted hash, so any fixed bytes will do as its source. shuf would need random ones.
+	const shuffled = list + ` | sort -R --random-source=<(seq 100)`
 	scripts := map[string]string{
 		"data.lines.seq": `hadoop pack-lines "$1" "$2" block gzip`,
 		"data.sqfs":      `mksquashfs "$1" "$2" ` + squashOptions,
@@ -90,10 +92,10 @@ var forms = func() map[string]string {
 		"data.md5":       list + ` | (cd "$1" && xargs -d '\n' md5sum) >"$2"`,
 		"data.tsv":       list + ` | (cd "$1" && xargs cat) >"$2"`,
 		"data.text":      list + ` | (cd "$1" && xargs grep -H '') | sed 's/:/\t/' >"$2"`,
-		"data.random":    list + ` | shuf -n 1000 --random-source=<(seq 1000000) >"$2"`,
+		"data.random":    shuffled + ` | sed -n 1,1000p >"$2"`,
 		"own.files.seq":  `seqfs pack "$1" "$2"`,
 		"own.lines.seq":  `seqfs pack --lines "$1" "$2"`,
-		"own.shuffled.seq": list + ` | shuf --random-source=<(seq 1000000) | tar -C "$1" -c -T - |
+		"own.shuffled.seq": shuffled + ` | tar -C "$1" -c -T - |
 			seqfs pack --lines --codec gzip --block-size 1000000 - "$2"`,
 	}
 	for _, c := range compressions() {
