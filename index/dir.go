@@ -31,6 +31,7 @@ var errClosed = errors.New("the index is closed")
 type Dir struct {
 	Parent *Dir   // nil for the root
 	Name   string // as it is shown
+	Number int64  // for caches, which must not keep a deleted directory in memory
 
 	index  *Index
 	folder string // of its files in the cache or a store; empty, or ends in a slash
@@ -111,12 +112,11 @@ func (x *Index) start(ctx context.Context, work func()) {
 }
 
 func (x *Index) newDir(parent *Dir, name string, dir source.Dir) *Dir {
-	d := &Dir{Parent: parent, Name: name, index: x}
+	d := &Dir{Parent: parent, Name: name, Number: x.counters.dirs.Add(1), index: x}
 	d.source.Store(&dir)
 	if parent != nil {
 		d.folder = parent.folder + folderName(path.Base(dir.Path)) + "/"
 	}
-	x.counters.dirs.Add(1)
 	return d
 }
 
@@ -215,8 +215,8 @@ func (d *Dir) relist() (*listing, error) {
 	return d.setListing(l), nil
 }
 
-// listSteadily tries again if a part that was unfinished seems to be gone. A listing can miss both names of a file
-// that is being renamed, which would end the file for its readers.
+// listSteadily tries again if a part that was unfinished seems to be gone, or is there twice. A listing can miss
+// both names of a file that is being renamed, which would end the file for its readers, or have both.
 func (d *Dir) listSteadily(l, last *listing) (found *source.Listing, err error) {
 	const attempts = 3
 	if last != nil {
@@ -230,7 +230,7 @@ func (d *Dir) listSteadily(l, last *listing) (found *source.Listing, err error) 
 		for _, p := range found.Parts {
 			delete(missing, p.FinalName())
 		}
-		if len(missing) == 0 {
+		if len(missing) == 0 && !hasBothNames(found.Parts) {
 			break
 		}
 	}
@@ -241,6 +241,15 @@ func (d *Dir) listSteadily(l, last *listing) (found *source.Listing, err error) 
 		}
 	}
 	return found, nil
+}
+
+func hasBothNames(parts []source.Part) bool {
+	for i := 1; i < len(parts); i++ {
+		if before, p := parts[i-1], parts[i]; before.Version == p.Version && before.FinalName() == p.FinalName() {
+			return true
+		}
+	}
+	return false
 }
 
 func (d *Dir) setListing(l *listing) *listing {

@@ -16,7 +16,7 @@ type openFiles struct {
 }
 
 type fileKey struct {
-	dir  *Dir
+	dir  int64 // its number
 	part source.Part
 }
 
@@ -26,7 +26,7 @@ const (
 )
 
 func (o *openFiles) open(d *Dir, p *source.Part) (*seqfile.File, error) {
-	key := fileKey{d, *p}
+	key := fileKey{d.Number, *p}
 	o.mu.Lock()
 	file := o.files[key]
 	o.mu.Unlock()

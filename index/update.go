@@ -94,7 +94,7 @@ func (u *update) matchParts(listed []source.Part) {
 	unmatched, i := map[string]*part{}, 0
 	for old := range u.prior.partCount() {
 		p := u.prior.part(old)
-		for i < len(listed) && cmp.Or(cmp.Compare(listed[i].Name, p.Name), cmp.Compare(listed[i].File, p.File)) < 0 {
+		for i < len(listed) && listed[i].Compare(*p.Part) < 0 {
 			i++
 		}
 		sameName := i < len(listed) && listed[i].File == p.File

@@ -42,7 +42,7 @@ type cache struct {
 
 // A pageKey names a page in every snapshot of its directory.
 type pageKey struct {
-	dir *index.Dir
+	dir int64 // its number
 	index.Block
 }
 

@@ -1,7 +1,7 @@
 package view
 
 import (
-	"container/list"
+	"cmp"
 	"context"
 	"errors"
 	"math"
@@ -89,7 +89,7 @@ func (v *View) listOf(s *site) (tree.List, error) {
 		return tree.List{}, err
 	}
 	made := &selection{s.Snapshot, tree.OpenList(stored.Whole())}
-	v.lists.put(key, made, stored.StoredSize())
+	v.keepList(key, made, stored.StoredSize())
 	return made.list, nil
 }
 
@@ -117,7 +117,7 @@ func (v *View) reachOf(ctx context.Context, sc *scope) (*reach, error) {
 		return known, nil
 	}
 	f := v.filterOf(sc)
-	findings, err := gather(ctx, v, sc, false, func(s *index.Snapshot, top tree.Node) (bool, error) {
+	findings, expires, err := gather(ctx, v, sc, false, func(s *index.Snapshot, top tree.Node) (bool, error) {
 		err := f.each(s, top, func(tree.Span, *layout.Line) error { return errFound })
 		if errors.Is(err, errFound) {
 			return true, nil
@@ -127,90 +127,43 @@ func (v *View) reachOf(ctx context.Context, sc *scope) (*reach, error) {
 	if err != nil {
 		return nil, err
 	}
-	r := &reach{dirs: map[*index.Dir]bool{}}
+	r := &reach{dirs: map[*index.Dir]bool{}, expires: expires}
 	for _, finding := range findings {
-		r.expires = earlier(r.expires, finding.Dir.Expires())
 		for d := finding.Dir; (finding.Value || finding.Err != nil) && d != nil && !r.dirs[d]; d = d.Parent {
 			r.dirs[d] = true
 		}
 	}
-	v.lists.put(key, r, 32*int64(len(r.dirs)))
+	v.keepList(key, r, 32*int64(len(r.dirs)))
 	return r, nil
 }
 
 // gather asks a question of each snapshot at or below the directory of a scope's step, and gives it the node there.
+// It also says how long the answers hold.
 func gather[T any](
 	ctx context.Context, v *View, sc *scope, stopAtError bool, question func(*index.Snapshot, tree.Node) (T, error),
-) ([]index.Finding[T], error) {
+) (findings []index.Finding[T], expires time.Time, err error) {
 	p := v.places.find(sc.anchor)
 	if p == nil || p.dir.Gone() {
-		return nil, ErrStale
+		return nil, expires, ErrStale
 	}
-	if sc.anchor == p.serial {
-		return index.Gather(ctx, p.dir, stopAtError, func(d *index.Dir) (answer T, err error) {
-			err = d.Ask(ctx, func(s *index.Snapshot) (err error) { answer, err = question(s, tree.Root); return err })
-			return answer, err
+	if sc.anchor != p.serial {
+		only := index.Finding[T]{Dir: p.dir}
+		err := v.at(ctx, ID(sc.anchor), func(s *site) (err error) {
+			expires = s.expires
+			only.Value, err = question(s.Snapshot, s.node)
+			return err
 		})
+		return []index.Finding[T]{only}, expires, err
 	}
-	only := index.Finding[T]{Dir: p.dir}
-	err := v.at(ctx, ID(sc.anchor), func(s *site) (err error) { only.Value, err = question(s.Snapshot, s.node); return err })
-	return []index.Finding[T]{only}, err
-}
-
-const (
-	listBudget   = 16 << 20
-	listOverhead = 600
-)
-
-// A listCache keeps what filters and timelines were last made into. Any of it can be made again.
-type listCache struct {
-	mu      sync.Mutex
-	entries map[listKey]*list.Element
-	recent  list.List // of *listEntry, oldest first
-	size    int64
-}
-
-type listKey struct {
-	scope *scope
-	dir   *index.Dir // nil for what covers the whole scope
-}
-
-type listEntry struct {
-	key   listKey
-	value any
-	size  int64
-}
-
-func (c *listCache) get(key listKey) any {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	element := c.entries[key]
-	if element == nil {
-		return nil
-	}
-	c.recent.MoveToBack(element)
-	return element.Value.(*listEntry).value
-}
-
-// put charges a large value, which lies in a temporary file, so that some dozens of them fit.
-func (c *listCache) put(key listKey, value any, size int64) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if c.entries == nil {
-		c.entries = map[listKey]*list.Element{}
-	}
-	if old := c.entries[key]; old != nil {
-		c.remove(old)
-	}
-	entry := &listEntry{key, value, min(size, 2*blob.HeapLimit) + listOverhead}
-	c.entries[key] = c.recent.PushBack(entry)
-	for c.size += entry.size; c.size > listBudget; {
-		c.remove(c.recent.Front())
-	}
-}
-
-func (c *listCache) remove(element *list.Element) {
-	entry := c.recent.Remove(element).(*listEntry)
-	delete(c.entries, entry.key)
-	c.size -= entry.size
+	var mu sync.Mutex
+	findings, err = index.Gather(ctx, p.dir, stopAtError, func(d *index.Dir) (answer T, err error) {
+		if v.Index.Follows() { // before the question, since a later listing may be another
+			mu.Lock()
+			expires = earlier(expires, d.Expires())
+			mu.Unlock()
+		}
+		err = d.Ask(ctx, func(s *index.Snapshot) (err error) { answer, err = question(s, tree.Root); return err })
+		return answer, err
+	})
+	return findings, cmp.Or(expires, p.dir.Expires()), err
 }

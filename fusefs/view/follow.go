@@ -5,19 +5,21 @@ import (
 	"slices"
 	"time"
 
+	"seqfs/index"
 	"seqfs/index/blob"
 	"seqfs/index/layout"
 	"seqfs/index/tree"
 )
 
 // A cacheMode says whether the kernel may keep a file's pages. If such a file grew, readers could get zeros in place
-// of its new bytes, so it then becomes another file. A mode never changes once it is decided.
+// of its new bytes, so it then becomes another file. A file that is cached stays so.
 type cacheMode uint8
 
 const (
 	undecided cacheMode = iota
 	cached
 	growing
+	closing // its own part has got its final name; it is cached once the kernel must know its last size
 )
 
 // A part with an ordinary name is taken to be open for this long after its last write, or if it is a directory's latest
@@ -42,7 +44,7 @@ func (v *View) MayGrow(ctx context.Context, file ID) (mayGrow bool, err error) {
 		if !found || node == tree.Root {
 			return ErrStale
 		}
-		mayGrow = n.decide(node) == growing
+		mayGrow = n.decide(node) != cached
 		return nil
 	})
 	return mayGrow, err
@@ -52,16 +54,24 @@ func (n *numbering) decide(file tree.Node) cacheMode {
 	if n.modes == nil {
 		n.modes = make([]cacheMode, n.Tree.Nodes())
 	}
-	if n.modes[file] == undecided {
-		part := n.PartState(n.Tree.Info(file).LastPart)
-		age := time.Since(time.Unix(0, part.ModTime))
-		isOpen := part.Unfinished || age < quietTime || part.IsNewest && part.Kind == layout.Records && age < latestQuietTime
+	if mode := n.modes[file]; mode == cached || mode == growing {
+		return mode
+	}
+	part := n.partOf(file)
+	age := time.Since(time.Unix(0, part.ModTime))
+	isOpen := part.Unfinished || age < quietTime || part.IsNewest && part.Kind == layout.Records && age < latestQuietTime
+	switch {
+	case n.modes[file] == closing && age < quietTime:
+	case n.modes[file] == undecided && isOpen && part.Kind != layout.Files:
+		n.modes[file] = growing
+	default:
 		n.modes[file] = cached
-		if isOpen && part.Kind != layout.Files {
-			n.modes[file] = growing
-		}
 	}
 	return n.modes[file]
+}
+
+func (n *numbering) partOf(file tree.Node) index.PartState {
+	return n.PartState(n.Tree.Info(file).LastPart)
 }
 
 // carryOver gives each node the serial that its name had in an older snapshot, if it is still the same file.
@@ -112,9 +122,15 @@ func (n *numbering) continues(node tree.Node, old *numbering, before tree.Node) 
 	if !slices.Equal(n.pieces(now.Start, then.Size), old.pieces(then.Start, then.Size)) {
 		return false
 	}
-	if n.modes[node] = mode; now.Size > then.Size {
-		n.modes[node] = growing
+	if now.Size > then.Size {
+		mode = growing
 	}
+	if mode == growing && old.partOf(before).Unfinished {
+		if part := n.partOf(node); !part.Unfinished && part.Kind == layout.Records {
+			mode = closing
+		}
+	}
+	n.modes[node] = mode
 	return true
 }
 

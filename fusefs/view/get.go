@@ -48,15 +48,9 @@ func (v *View) Get(
 // filterByKey takes by-key even where a file has that name. Below a path, it leaves the subdirectories alone.
 func (v *View) filterByKey(ctx context.Context, dir *index.Dir, key, rest string) (Attr, error) {
 	anchor := v.places.of(dir).serial
-	byKey, err := v.scopes.enter(step{anchor: anchor})
-	if err != nil {
-		return Attr{}, err
-	}
-	defer v.scopes.hold(byKey, -1)
-	sc, err := v.scopes.enter(step{parent: byKey, anchor: anchor, kind: byValue, entry: EntryOf(key)})
-	if err != nil {
-		return Attr{}, err
-	}
-	defer v.scopes.hold(sc, -1)
+	byKey := v.take(step{anchor: anchor})
+	defer v.hold(byKey, -1)
+	sc := v.take(step{parent: byKey, anchor: anchor, kind: byValue, entry: EntryOf(key)})
+	defer v.hold(sc, -1)
 	return v.Resolve(ctx, sc.id(anchor), path.Clean("/"+rest))
 }

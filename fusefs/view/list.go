@@ -111,6 +111,9 @@ func (v *View) addChildren(ctx context.Context, l *Listing, children []*index.Di
 	for _, child := range children {
 		if shown == nil || shown.dirs[child] {
 			attr := v.dirAttr(sc, v.places.of(child))
+			if shown != nil {
+				attr.Expires = earlier(attr.Expires, shown.expires)
+			}
 			l.others = append(l.others, Entry{Name: child.Name, Attr: attr, packedName: child.PackedName()})
 		}
 	}
@@ -166,7 +169,10 @@ func (v *View) keysOf(ctx context.Context, sc *scope) (blob.Section, error) {
 	if known, ok := v.lists.get(listKey{scope: sc}).(*keyList); ok && isFresh(known.expires) {
 		return known.names, nil
 	}
-	expires := v.expiry(sc, v.Index.Root())
+	var expires time.Time
+	if v.Index.Follows() {
+		expires = time.Now() // it rests on many listings
+	}
 	stored, err := blob.Make(func(w *blob.Writer) error {
 		var size [binary.MaxVarintLen16]byte
 		return v.Index.Root().EachValue(ctx, 0, func(name layout.StoredName, _ int64) {
@@ -177,7 +183,7 @@ func (v *View) keysOf(ctx context.Context, sc *scope) (blob.Section, error) {
 	if err != nil {
 		return blob.Section{}, err
 	}
-	v.lists.put(listKey{scope: sc}, &keyList{stored.Whole(), expires}, stored.StoredSize())
+	v.keepList(listKey{scope: sc}, &keyList{stored.Whole(), expires}, stored.StoredSize())
 	return stored.Whole(), nil
 }
 

@@ -84,20 +84,22 @@ func (v *View) lookupStored(ctx context.Context, sc *scope, p *place, dir ID, na
 		return nil
 	})
 	if err == nil {
-		v.scopes.hold(sc, 1)
+		v.hold(sc, 1)
 	}
 	return attr, err
 }
 
 func (v *View) lookupChild(ctx context.Context, sc *scope, child *index.Dir) (Attr, error) {
+	attr := v.dirAttr(sc, v.places.of(child))
 	if sc != nil {
 		r, err := v.reachOf(ctx, sc)
 		if err != nil || !r.dirs[child] {
 			return Attr{}, cmp.Or(err, ErrNotFound)
 		}
-		v.scopes.hold(sc, 1)
+		attr.Expires = earlier(attr.Expires, r.expires)
+		v.hold(sc, 1)
 	}
-	return v.dirAttr(sc, v.places.of(child)), nil
+	return attr, nil
 }
 
 // holdsAny reports whether a list has a span at or below a node.
@@ -139,41 +141,41 @@ func (v *View) nameOfStep(s *step) string {
 }
 
 // enter takes a step, if it leads to anything.
-func (v *View) enter(ctx context.Context, s step) (attr Attr, err error) {
-	for again := true; ; again = false {
-		sc, err := v.scopes.enter(s)
-		if err != nil {
-			return Attr{}, err
-		}
-		if err = v.check(ctx, sc); err == nil {
-			attr, err = v.Stat(ctx, sc.id(sc.anchor))
-		}
+func (v *View) enter(ctx context.Context, s step) (Attr, error) {
+	for attempt := 1; ; attempt++ {
+		sc := v.take(s)
+		attr, err := v.check(ctx, sc)
 		if err == nil {
 			return attr, nil
 		}
-		v.scopes.hold(sc, -1)
-		if !again || !errors.Is(err, ErrStale) { // a timeline that has changed is a new one
+		v.hold(sc, -1)
+		if attempt == index.MaxAttempts || !errors.Is(err, ErrStale) { // a timeline that has changed is a new one
 			return Attr{}, err
 		}
 	}
 }
 
-// check fails for a value that no event has. A range of time may be empty.
-func (v *View) check(ctx context.Context, sc *scope) error {
+// check describes the top of a scope, and fails for a value that no event has. A range of time may be empty.
+func (v *View) check(ctx context.Context, sc *scope) (Attr, error) {
+	if sc.isTimeline() {
+		return v.lookupTimeline(ctx, sc)
+	}
+	attr, err := v.Stat(ctx, sc.id(sc.anchor))
 	switch {
-	case sc.kind != byValue:
-		return nil
+	case err != nil || sc.isByName():
+		return attr, err
 	case sc.lookup == timeLookup:
 		if _, err := timestamp.ParseRange(sc.entry, v.Index.Rules.Zone); err != nil {
-			return fmt.Errorf("%w: %w", ErrNotFound, err)
+			return Attr{}, fmt.Errorf("%w: %w", ErrNotFound, err)
 		}
-		return nil
+		return attr, nil
 	}
 	r, err := v.reachOf(ctx, sc)
-	if err == nil && len(r.dirs) == 0 {
-		return ErrNotFound
+	if err != nil || len(r.dirs) == 0 {
+		return Attr{}, cmp.Or(err, ErrNotFound)
 	}
-	return err
+	attr.Expires = earlier(attr.Expires, r.expires)
+	return attr, nil
 }
 
 // EntryOf returns the name of a value's entry in by-NAME.

@@ -51,17 +51,18 @@ func (c *content) originOf(block uint32) *origin {
 func (c *content) blockRef(block uint32) blockRef {
 	o := c.originOf(block)
 	number := block - o.firstBlock
-	return blockRef{pageKey{o.snapshot.Dir, o.snapshot.Block(number)}, o.snapshot, number, c.interleaved}
+	return blockRef{pageKey{o.snapshot.Dir.Number, o.snapshot.Block(number)}, o.snapshot, number, c.interleaved}
 }
 
-// withContent calls use with the content of a file. If that meets a damaged index, it is called again with a new one.
-func (v *View) withContent(ctx context.Context, file ID, use func(*content) error) (err error) {
+// withContent calls use with the content of a file, of which it wants size bytes. If that meets a damaged index, it is
+// called again with a new one.
+func (v *View) withContent(ctx context.Context, file ID, size int64, use func(*content) error) (err error) {
 	sc, _, err := v.locate(file)
 	if err != nil {
 		return err
 	}
 	if sc.isTimeline() {
-		return v.withTimeline(ctx, sc, use)
+		return v.withTimeline(ctx, sc, size, use)
 	}
 	return v.at(ctx, file, func(s *site) (err error) {
 		if s.Tree.IsDir(s.node) {
@@ -86,9 +87,9 @@ func (v *View) withContent(ctx context.Context, file ID, use func(*content) erro
 	})
 }
 
-func (v *View) withTimeline(ctx context.Context, sc *scope, use func(*content) error) error {
+func (v *View) withTimeline(ctx context.Context, sc *scope, size int64, use func(*content) error) error {
 	for attempt := 1; ; attempt++ {
-		m, err := v.timelineOf(ctx, sc)
+		m, err := v.timelineOf(ctx, sc, size)
 		if err != nil {
 			return err
 		}
@@ -110,7 +111,7 @@ func (v *View) ReadAt(ctx context.Context, file ID, p []byte, offset int64) (n i
 		return 0, fs.ErrInvalid
 	}
 	atEnd := false
-	err = v.withContent(ctx, file, func(c *content) error {
+	err = v.withContent(ctx, file, offset+int64(len(p)), func(c *content) error {
 		n, atEnd = 0, offset >= c.size
 		return v.eachPiece(c, offset, int64(len(p)), func(piece []byte, _ bool) error {
 			n += copy(p[n:], piece)
@@ -130,7 +131,7 @@ func (v *View) ReadAt(ctx context.Context, file ID, p []byte, offset int64) (n i
 // visit is told so. A piece is valid during the call, which must not read from the view.
 func (v *View) Each(ctx context.Context, file ID, visit func(piece []byte, startsLine bool) error) error {
 	done := int64(0)
-	return v.withContent(ctx, file, func(c *content) error {
+	return v.withContent(ctx, file, math.MaxInt64, func(c *content) error {
 		return v.eachPiece(c, done, math.MaxInt64, func(piece []byte, startsLine bool) error {
 			done += int64(len(piece))
 			return visit(piece, startsLine)

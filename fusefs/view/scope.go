@@ -1,8 +1,8 @@
 package view
 
 import (
-	"errors"
 	"hash/maphash"
+	"maps"
 	"strings"
 	"sync"
 )
@@ -51,9 +51,32 @@ func (sc *scope) isByName() bool { return sc != nil && sc.kind == byName }
 
 type scopes struct {
 	mu       sync.RWMutex
-	byNumber map[uint32]*scope
-	byStep   map[uint64]*scope // by hash, which halves the cost of each
+	byNumber shrinkingMap[uint32, *scope]
+	byStep   shrinkingMap[uint64, *scope] // by hash, which halves the cost of each
 	last     uint32
+}
+
+// A shrinkingMap gives its memory back as it empties, which a map does not.
+type shrinkingMap[K comparable, V any] struct {
+	items map[K]V
+	peak  int
+}
+
+func (m *shrinkingMap[K, V]) get(key K) V { return m.items[key] }
+
+func (m *shrinkingMap[K, V]) set(key K, value V) {
+	if m.items == nil {
+		m.items = map[K]V{}
+	}
+	m.items[key] = value
+	m.peak = max(m.peak, len(m.items))
+}
+
+func (m *shrinkingMap[K, V]) delete(key K) {
+	delete(m.items, key)
+	if len(m.items) < m.peak/4-8 {
+		m.items, m.peak = maps.Collect(maps.All(m.items)), len(m.items)
+	}
 }
 
 var stepSeed = maphash.MakeSeed()
@@ -64,40 +87,63 @@ func (all *scopes) find(id ID) (sc *scope, known bool) {
 	}
 	all.mu.RLock()
 	defer all.mu.RUnlock()
-	sc = all.byNumber[uint32(id>>serialBits)]
+	sc = all.byNumber.get(uint32(id >> serialBits))
 	return sc, sc != nil
 }
 
-// enter returns the scope of a step, with one more hold on it.
-func (all *scopes) enter(s step) (*scope, error) {
+// hash is the same for a path whenever it is looked up.
+func (s step) hash() uint64 {
+	type withNumber struct {
+		step
+		parent ID
+	}
+	parent := s.parent.id(0)
+	s.parent = nil
+	return maphash.Comparable(stepSeed, withNumber{s, parent})
+}
+
+// take returns the scope of a step, with one more hold on it.
+//
+// The kernel may forget a filter between a program's stat and its open, and cp then takes it for another file unless
+// it gets the same number again. So numbers come from the hash, except for a timeline that may have changed meanwhile.
+func (v *View) take(s step) *scope {
+	all, hash := &v.scopes, s.hash()
 	all.mu.Lock()
 	defer all.mu.Unlock()
-	hash := maphash.Comparable(stepSeed, s)
-	sc := all.byStep[hash]
+	sc := all.byStep.get(hash)
 	if sc == nil || sc.step != s {
-		if all.last == 1<<(64-serialBits)-2 {
-			return nil, errors.New("the mount has run out of inode numbers for look-ups: mount again")
-		}
-		if all.byNumber == nil {
-			all.byNumber, all.byStep = map[uint32]*scope{}, map[uint64]*scope{}
-		}
-		all.last++
 		s.entry = strings.Clone(s.entry) // it may be a piece of a long path
-		sc = &scope{step: s, number: all.last}
-		all.byNumber[sc.number], all.byStep[hash] = sc, sc
+		sc = &scope{step: s, number: uint32(hash)}
+		if sc.isTimeline() && v.Index.Follows() {
+			all.last++
+			sc.number += all.last
+		}
+		sc.number = all.firstFree(sc.number)
+		all.byNumber.set(sc.number, sc)
+		all.byStep.set(hash, sc)
 		if s.parent != nil {
 			s.parent.holds++
 		}
 	}
 	sc.holds++
-	return sc, nil
+	return sc
+}
+
+// firstFree always finds one: so many scopes would take 150 GB. The last number is left out, for the kernel's sake.
+func (all *scopes) firstFree(from uint32) uint32 {
+	for ; ; from++ {
+		if number := 1 + from%(1<<(64-serialBits)-2); all.byNumber.get(number) == nil {
+			return number
+		}
+	}
 }
 
 // hold changes the number of holds on a scope, which may be nil.
-func (all *scopes) hold(sc *scope, count int64) {
+func (v *View) hold(sc *scope, count int64) {
 	if sc == nil {
 		return
 	}
+	all := &v.scopes
 	all.mu.Lock()
 	defer all.mu.Unlock()
 	for ; sc != nil; sc, count = sc.parent, -1 {
@@ -105,8 +151,9 @@ func (all *scopes) hold(sc *scope, count int64) {
 		if sc.holds > 0 {
 			return
 		}
-		delete(all.byNumber, sc.number)
+		all.byNumber.delete(sc.number)
 		all.retireLocked(sc)
+		v.lists.drop(sc)
 	}
 }
 
@@ -118,20 +165,20 @@ func (all *scopes) retire(sc *scope) {
 }
 
 func (all *scopes) retireLocked(sc *scope) {
-	if hash := maphash.Comparable(stepSeed, sc.step); all.byStep[hash] == sc {
-		delete(all.byStep, hash)
+	if hash := sc.hash(); all.byStep.get(hash) == sc {
+		all.byStep.delete(hash)
 	}
 }
 
 // Hold keeps an ID from a listing good until it is forgotten, as Lookup does for those that it returns.
 func (v *View) Hold(id ID) {
 	sc, _ := v.scopes.find(id)
-	v.scopes.hold(sc, 1)
+	v.hold(sc, 1)
 }
 
 // Forget undoes some of the calls of Lookup, Resolve and Hold that returned an ID. A filter takes about 150 bytes until
 // all its IDs are forgotten.
 func (v *View) Forget(id ID, times uint64) {
 	sc, _ := v.scopes.find(id)
-	v.scopes.hold(sc, -int64(times))
+	v.hold(sc, -int64(times))
 }

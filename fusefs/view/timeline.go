@@ -1,6 +1,7 @@
 package view
 
 import (
+	"cmp"
 	"context"
 	"encoding/binary"
 	"errors"
@@ -19,8 +20,12 @@ import (
 	"seqfs/internal/sorter"
 )
 
-// sortBudget is the memory for the runs of a timeline's sort. The rest go to a temporary file.
-const sortBudget = 16 << 20
+const (
+	// sortBudget is the memory for the runs of a timeline's sort. The rest go to a temporary file.
+	sortBudget = 16 << 20
+	// staleDelay is how long Stat still describes a timeline that has been replaced, for a program that has just opened it.
+	staleDelay = time.Second
+)
 
 // A merged is a timeline as some snapshots give it.
 type merged struct {
@@ -29,6 +34,10 @@ type merged struct {
 	withheld fs.FileMode
 	private  fs.FileMode // it must not show the events of a packed file to those whom that keeps out
 	expires  time.Time
+	// replaced is when events turned up or went before its end. Its readers go on, and its name leads to another.
+	replaced time.Time
+
+	hasRecords, hasTimes bool // at or below its directory, whatever its filter
 }
 
 // timelineState is how much of a timeline has been shown. A later one is the same file if it starts with the same.
@@ -37,34 +46,74 @@ type timelineState struct {
 	digest uint64
 }
 
-func (v *View) statTimeline(ctx context.Context, sc *scope) (Attr, error) {
-	m, err := v.timelineOf(ctx, sc)
-	if err != nil {
-		return Attr{}, err
-	}
+func (m *merged) attr(sc *scope) Attr {
 	return Attr{
 		ID: sc.id(sc.anchor), Mode: fileMode &^ m.private, Size: m.size, ModTime: m.modTime, Withheld: m.withheld,
 		Expires: m.expires,
-	}, nil
+	}
 }
 
-func (v *View) timelineOf(ctx context.Context, sc *scope) (m *merged, err error) {
-	known, _ := v.lists.get(listKey{scope: sc}).(*merged)
-	if known != nil && isFresh(known.expires) && known.isSound() {
-		return known, nil
+func (v *View) statTimeline(ctx context.Context, sc *scope) (Attr, error) {
+	m, err := v.timelineOf(ctx, sc, math.MaxInt64)
+	switch {
+	case err != nil:
+		return Attr{}, err
+	case !m.replaced.IsZero() && time.Since(m.replaced) > staleDelay:
+		return Attr{}, ErrStale
 	}
-	for range index.MaxAttempts { // a damaged index is made again
-		if m, err = v.refreshTimeline(ctx, sc); !errors.Is(err, index.ErrInvalid) {
-			break
+	return m.attr(sc), nil
+}
+
+// lookupTimeline finds none where no event has a time. A directory with no records goes by the rest of the source.
+func (v *View) lookupTimeline(ctx context.Context, sc *scope) (Attr, error) {
+	m, err := v.timelineOf(ctx, sc, math.MaxInt64)
+	switch {
+	case err != nil:
+		return Attr{}, err
+	case !m.replaced.IsZero():
+		return Attr{}, ErrStale
+	case m.hasTimes:
+		return m.attr(sc), nil
+	case m.hasRecords:
+		return Attr{}, ErrNotFound
+	}
+	traits, err := v.traitsOf(ctx)
+	if err != nil || !traits.HasTimes {
+		return Attr{}, cmp.Or(err, ErrNotFound)
+	}
+	return m.attr(sc), nil
+}
+
+// timelineOf returns a timeline that is fresh, or has the first size bytes already: those never change.
+func (v *View) timelineOf(ctx context.Context, sc *scope, size int64) (*merged, error) {
+	for failures := 0; ; {
+		known := v.knownTimeline(sc)
+		if known != nil && (size <= known.size || isFresh(known.expires) || !known.replaced.IsZero()) {
+			return known, nil
+		}
+		m, err := v.refreshTimeline(ctx, sc, known)
+		if errors.Is(err, errOvertaken) {
+			continue
+		}
+		failures++
+		if !errors.Is(err, index.ErrInvalid) || failures == index.MaxAttempts { // a damaged index is made again
+			return m, err
 		}
 	}
-	return m, err
 }
 
-func (m *merged) isSound() bool { return !m.distrusted.Load() }
+func (v *View) knownTimeline(sc *scope) *merged {
+	if m, ok := v.lists.get(listKey{scope: sc}).(*merged); ok && !m.distrusted.Load() {
+		return m
+	}
+	return nil
+}
 
-func (v *View) refreshTimeline(ctx context.Context, sc *scope) (*merged, error) {
-	findings, err := gather(ctx, v, sc, true, func(s *index.Snapshot, top tree.Node) (origin, error) {
+// errOvertaken means that another caller has refreshed a timeline meanwhile, perhaps from later snapshots.
+var errOvertaken = errors.New("overtaken")
+
+func (v *View) refreshTimeline(ctx context.Context, sc *scope, known *merged) (*merged, error) {
+	findings, expires, err := gather(ctx, v, sc, true, func(s *index.Snapshot, top tree.Node) (origin, error) {
 		return origin{snapshot: s, top: top}, nil
 	})
 	if err != nil {
@@ -74,19 +123,31 @@ func (v *View) refreshTimeline(ctx context.Context, sc *scope) (*merged, error) 
 	if err != nil {
 		return nil, err
 	}
+	planned := time.Now()
 	select {
 	case v.sorting <- struct{}{}:
 		defer func() { <-v.sorting }()
 	case <-ctx.Done():
 		return nil, ctx.Err()
 	}
-	key := listKey{scope: sc}
-	if known, ok := v.lists.get(key).(*merged); ok && known.isSound() && slices.Equal(known.origins, m.origins) {
+	switch {
+	case v.knownTimeline(sc) != known:
+		return nil, errOvertaken
+	case known != nil && slices.Equal(known.origins, m.origins):
 		m.content = known.content
-	} else if err := v.merge(ctx, sc, m); err != nil {
-		return nil, err
+	default:
+		err = v.merge(ctx, sc, m)
 	}
-	v.lists.put(key, m, 8*m.list.Len()+64*int64(len(m.origins)))
+	switch {
+	case errors.Is(err, ErrStale) && known != nil:
+		*m = *known
+		m.replaced = time.Now()
+	case err != nil:
+		return nil, err
+	case v.Index.Follows(): // one that takes longer to sort than the interval would never be fresh
+		m.expires = expires.Add(time.Since(planned))
+	}
+	v.keepList(listKey{scope: sc}, m, 8*m.list.Len()+64*int64(len(m.origins)))
 	return m, nil
 }
 
@@ -94,11 +155,11 @@ func (v *View) refreshTimeline(ctx context.Context, sc *scope) (*merged, error) 
 func (v *View) plan(sc *scope, findings []index.Finding[origin]) (*merged, error) {
 	m, f := &merged{modTime: time.Unix(0, 0)}, v.filterOf(sc)
 	m.withPaths, m.distrusted = sc.kind == timelinePaths, new(atomic.Bool)
-	hasTimes, blocks := v.Index.Rules.Options.Time != "", int64(0)
+	m.hasTimes = v.Index.Rules.Options.Time != ""
+	blocks := int64(0)
 	for _, finding := range findings {
 		o := finding.Value
-		m.expires = earlier(m.expires, finding.Dir.Expires())
-		hasTimes = hasTimes || o.snapshot.Timed > 0
+		m.hasRecords, m.hasTimes = m.hasRecords || o.snapshot.Records > 0, m.hasTimes || o.snapshot.Timed > 0
 		if !o.snapshot.Times.Meet(f.Range) {
 			continue
 		}
@@ -111,10 +172,7 @@ func (v *View) plan(sc *scope, findings []index.Finding[origin]) (*merged, error
 		m.private |= o.snapshot.Private()
 		m.modTime = time.Unix(0, max(m.modTime.UnixNano(), o.snapshot.ModTime()))
 	}
-	switch {
-	case !hasTimes:
-		return nil, ErrNotFound
-	case blocks > math.MaxUint32:
+	if blocks > math.MaxUint32 {
 		return nil, errors.New("a timeline cannot cover so many blocks: take that of a subdirectory")
 	}
 	return m, nil
@@ -140,7 +198,7 @@ func (v *View) merge(ctx context.Context, sc *scope, m *merged) error {
 	}
 
 	state, continues := timelineState{}, sc.shown == nil || sc.shown.spans == 0
-	reuse := reuseMeter{budget: int64(v.pages.budget) / 2}
+	reuse := reuseMeter{budget: int64(v.pages.budget) / 2, ahead: int64(v.pages.aheadBudget())}
 	stored, err := blob.Make(func(w *blob.Writer) (err error) {
 		defer blob.Catch(&err)
 		list := tree.ListWriter{To: w}
@@ -150,7 +208,7 @@ func (v *View) merge(ctx context.Context, sc *scope, m *merged) error {
 			o, span := m.parseEvent(key, value)
 			reuse.add(o, span.Block)
 			if v.Index.Follows() {
-				state.add(o.snapshot.Block(span.Block-o.firstBlock), span)
+				state.add(o, span)
 				continues = continues || state == *sc.shown
 			}
 			m.size += span.Size()
@@ -166,7 +224,7 @@ func (v *View) merge(ctx context.Context, sc *scope, m *merged) error {
 	case v.Index.Follows():
 		sc.shown = &state
 	}
-	m.list, m.interleaved = tree.OpenList(stored.Whole()), reuse.missed
+	m.list, m.interleaved = tree.OpenList(stored.Whole()), reuse.misses()
 	return nil
 }
 
@@ -182,6 +240,9 @@ func (m *merged) addEvents(ctx context.Context, events *sorter.Sorter, f *filter
 			return ctx.Err()
 		}
 		count++
+		if line.Start == line.End { // an empty file, whose key is a time
+			return nil
+		}
 		if line.Flags&layout.Unended != 0 {
 			span.Extra = tree.LineFeed
 		}
@@ -210,27 +271,60 @@ func (m *merged) parseEvent(key, value []byte) (*origin, tree.Span) {
 	}
 }
 
-func (s *timelineState) add(block index.Block, span tree.Span) {
-	next := [...]uint64{s.digest, block.Lineage, uint64(block.Extent.Offset), uint64(span.Start), uint64(span.Size())}
+func (s *timelineState) add(o *origin, span tree.Span) {
+	block, path := o.snapshot.Block(span.Block-o.firstBlock), uint64(0)
+	if span.Extra.PrefixSize() > 0 {
+		path = maphash.String(stepSeed, o.prefixOf(span.Node))
+	}
+	next := [...]uint64{s.digest, block.Lineage, uint64(block.Extent.Offset), uint64(span.Start), uint64(span.Size()), path}
 	s.spans, s.digest = s.spans+1, maphash.Comparable(stepSeed, next)
 }
 
-// A reuseMeter tells whether a reader would come back to a page after the cache has dropped it.
+// A reuseMeter tells whether a reader may come back to a page after the cache has dropped it.
 type reuseMeter struct {
-	budget  int64
-	loaded  int64   // bytes of pages so far
-	lastUse []int64 // by block: what loaded was then, or 0
-	missed  bool
+	budget int64
+	ahead  int64      // what may be decoded ahead for each page that is in use
+	loaded int64      // bytes of pages so far
+	uses   []blockUse // by block
+	idled  bool       // too much was loaded between two uses of a page
 }
 
+// A blockUse says what had been loaded when a page was first and last used, or is zero.
+type blockUse struct{ first, last, size int64 }
+
 func (r *reuseMeter) add(o *origin, block uint32) {
-	if int(block) >= len(r.lastUse) {
-		r.lastUse = append(r.lastUse, make([]int64, int(block)+1-len(r.lastUse))...)
+	if int(block) >= len(r.uses) {
+		r.uses = append(r.uses, make([]blockUse, int(block)+1-len(r.uses))...)
 	}
-	if last := r.lastUse[block]; last == 0 {
-		r.loaded += int64(o.snapshot.Block(block-o.firstBlock).PageSize) + entryOverhead
+	use := &r.uses[block]
+	if use.size == 0 {
+		use.size = int64(o.snapshot.Block(block-o.firstBlock).PageSize) + entryOverhead
+		r.loaded += use.size
+		use.first = r.loaded
 	} else {
-		r.missed = r.missed || r.loaded-last > r.budget
+		r.idled = r.idled || r.loaded-use.last > r.budget
 	}
-	r.lastUse[block] = r.loaded
+	use.last = r.loaded
+}
+
+// misses also minds how many pages are in use at once, as when the parts of many hosts overlap.
+func (r *reuseMeter) misses() bool {
+	if r.idled || r.loaded <= r.budget {
+		return r.idled
+	}
+	type change struct{ at, by int64 }
+	var changes []change
+	for _, use := range r.uses {
+		if use.last > use.first {
+			changes = append(changes, change{use.first, use.size + r.ahead}, change{use.last + 1, -use.size - r.ahead})
+		}
+	}
+	slices.SortFunc(changes, func(a, b change) int { return cmp.Compare(a.at, b.at) })
+	inUse := int64(0)
+	for _, c := range changes {
+		if inUse += c.by; inUse > r.budget {
+			return true
+		}
+	}
+	return false
 }

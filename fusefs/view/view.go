@@ -170,7 +170,7 @@ func (v *View) at(ctx context.Context, id ID, question func(*site) error) error 
 	if _, err := p.dir.Children(ctx); err != nil { // so that expires is that of a fresh listing
 		return err
 	}
-	expires := v.expiry(sc, p.dir)
+	expires := p.dir.Expires()
 	return p.dir.Ask(ctx, func(snapshot *index.Snapshot) error {
 		n := p.current(snapshot)
 		node, found := n.nodeOf(id.serial())
@@ -188,14 +188,6 @@ func (v *View) locate(id ID) (*scope, *place, error) {
 		return nil, nil, ErrStale
 	}
 	return sc, p, nil
-}
-
-// expiry says how long an answer holds that rests on a directory's listing. What a filter shows rests on many.
-func (v *View) expiry(sc *scope, dir *index.Dir) time.Time {
-	if sc != nil && v.Index.Follows() {
-		return time.Now()
-	}
-	return dir.Expires()
 }
 
 // Stat describes an ID that the view gave out. For one of the source's directories it scans nothing.
@@ -221,7 +213,7 @@ func (v *View) Stat(ctx context.Context, id ID) (attr Attr, err error) {
 
 func (v *View) dirAttr(sc *scope, p *place) Attr {
 	modTime := cmp.Or(p.dir.ModTime(), time.Unix(0, 0)) // S3 has none
-	attr := Attr{ID: sc.id(p.serial), Mode: dirMode, ModTime: modTime, Expires: v.expiry(sc, cmp.Or(p.dir.Parent, p.dir))}
+	attr := Attr{ID: sc.id(p.serial), Mode: dirMode, ModTime: modTime, Expires: cmp.Or(p.dir.Parent, p.dir).Expires()}
 	if top, found := v.Index.Top(); found && attr.ID == Root {
 		attr.Mode, attr.ModTime, attr.Packed, attr.Withheld = top.Mode, top.ModTime, true, top.Withheld
 	}

@@ -208,9 +208,7 @@ func collect[In, Out any](s *Source, items []In, request func(In) (Out, error)) 
 
 func (l *lister) finish() *Listing {
 	listing := Listing{slices.Clone(l.listing.Parts), l.listing.Dirs, l.listing.Skipped} // with no room to spare
-	slices.SortFunc(listing.Parts, func(a, b Part) int {
-		return cmp.Or(cmp.Compare(a.Name, b.Name), cmp.Compare(a.File, b.File))
-	})
+	slices.SortFunc(listing.Parts, Part.Compare)
 	slices.SortFunc(listing.Skipped, func(a, b Skip) int { return cmp.Compare(a.Name, b.Name) })
 	return &listing
 }

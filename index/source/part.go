@@ -1,6 +1,7 @@
 package source
 
 import (
+	"cmp"
 	"errors"
 	"io/fs"
 	"strings"
@@ -22,7 +23,7 @@ type Dir struct {
 
 // A Listing is what one directory held at one time.
 type Listing struct {
-	Parts   []Part // by Name, then File
+	Parts   []Part // in the order of Compare
 	Dirs    []Dir  // by name
 	Skipped []Skip // by name
 }
@@ -59,6 +60,12 @@ func (p Part) entry(path string) storage.Entry {
 func (p Part) FinalName() string {
 	name, _ := finalName(p.Name)
 	return name
+}
+
+// Compare orders parts by name. An unfinished one stands where it will once it is closed.
+func (p Part) Compare(other Part) int {
+	return cmp.Or(cmp.Compare(p.FinalName(), other.FinalName()), cmp.Compare(p.Name, other.Name),
+		cmp.Compare(p.File, other.File))
 }
 
 // finalName undoes what Flume and 'hadoop fs -put' do to the name of a file while they write it.
