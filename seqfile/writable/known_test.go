@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"math"
 	"os"
 	"strings"
 	"testing"
@@ -69,6 +70,22 @@ func TestEveryByteOfAKnownClassCounts(t *testing.T) {
 			assert.Equal(t, isEmptyResult, typ.Check(serialized[:n]) == nil, "%s, cut to %d bytes", spec.Class, n)
 		}
 		assert.NoError(t, writable.ForClass(spec.Class).Check(nil), "a misfit is not damage")
+	})
+}
+
+func TestAnyChangedByteGivesJSONOrAnError(t *testing.T) {
+	var out []byte
+	eachSample(t, func(spec writable.Spec, serialized []byte) {
+		typ := typeOf(t, spec)
+		for i, original := range serialized {
+			for _, serialized[i] = range []byte{0, 1, 0x7f, 0x80, 0xff, original + 1, original - 1, original} {
+				var err error
+				out, err = typ.AppendJSON(out[:0], serialized)
+				if err == nil && (!json.Valid(out) || !utf8.Valid(out)) {
+					t.Fatalf("%s: % x gives %q", spec.Class, serialized, out)
+				}
+			}
+		}
 	})
 }
 
@@ -222,8 +239,11 @@ func TestRowsPrintWithoutAllocating(t *testing.T) {
 	})
 	out := make([]byte, 0, 1<<12)
 	for typ, serialized := range rows {
-		// The race detector makes a pool drop some of what it is given.
-		assert.Less(t, testing.AllocsPerRun(100, func() { _, _ = typ.AppendMember(out, "value", serialized) }), 3.0)
+		fewest := math.Inf(1)
+		for range 20 { // a pool may drop what it is given
+			fewest = min(fewest, testing.AllocsPerRun(1, func() { _, _ = typ.AppendMember(out, "value", serialized) }))
+		}
+		assert.Zero(t, fewest)
 	}
 }
 
