@@ -1,7 +1,7 @@
 version: "2"
 
 run:
-  build-tags: [interop]
+  build-tags: [interop, man]
 
 linters:
   default: standard # errcheck, govet, ineffassign, staticcheck, unused

@@ -207,23 +207,22 @@ func (s *Snapshot) ReadPage(i uint32) (_ layout.Page, err error) {
 	if file.Header.Marker != p.marker {
 		err = fmt.Errorf("%s: %w", file.Name, seqfile.ErrChanged)
 	}
-	var decoded *seqfile.Block
+	var page layout.Page
 	if err == nil {
 		x.counters.read.Add(block.Extent.Size)
-		decoded, err = file.ReadBlock(block.Extent)
+		page, err = l.ReadPage(file, block.Extent)
 	}
 	if errors.Is(err, seqfile.ErrChanged) && x.Source.Unchanged(dir, *p.Part) {
 		return layout.Page{}, rot(file, block, seqfile.BadChecksum, "its bytes differ from those that were indexed")
 	} else if err != nil {
 		return layout.Page{}, err
 	}
-	page, err := l.Render(decoded)
-	if err == nil && len(page.Bytes) != int(block.PageSize) {
+	if page.Size != int64(block.PageSize) {
 		defer page.Release()
-		detail := fmt.Sprintf("a block shows as %d bytes instead of %d", len(page.Bytes), block.PageSize)
+		detail := fmt.Sprintf("a block shows as %d bytes instead of %d", page.Size, block.PageSize)
 		return layout.Page{}, rot(file, block, seqfile.BadLength, detail)
 	}
-	return page, err
+	return page, nil
 }
 
 // rot reports a block that has changed although its file shows no sign of having been written.

@@ -3,6 +3,7 @@ package seqfile
 import (
 	"fmt"
 	"hash/crc32"
+	"io"
 
 	"seqfs/internal/scratch"
 )
@@ -50,6 +51,36 @@ func (f *File) ReadBlock(extent Extent) (*Block, error) {
 		return nil, err
 	}
 	return block, nil
+}
+
+// OpenLarge is for a block that a scan found, if that is one uncompressed record with a value of more than 8 MiB. It
+// returns the block without its values, and a reader of the serialized value where it lies. For any other block it
+// returns neither.
+func (f *File) OpenLarge(extent Extent) (*Block, *io.SectionReader, error) {
+	if f.Header.Compression != None || extent.Size <= largeValueSize {
+		return nil, nil, nil
+	}
+	stored, err := f.readFrame(extent)
+	if err != nil || stored.large == 0 {
+		return nil, nil, err
+	}
+	value := io.NewSectionReader(checkedReader{f}, stored.offset+int64(len(stored.data)), int64(stored.large))
+	block, err := stored.decode(false)
+	if err != nil {
+		block.Release()
+		return nil, nil, err
+	}
+	return block, value, nil
+}
+
+// A checkedReader gives all that is asked for, or an error that names the file.
+type checkedReader struct{ file *File }
+
+func (r checkedReader) ReadAt(p []byte, offset int64) (int, error) {
+	if err := r.file.readAt(p, offset); err != nil {
+		return 0, err
+	}
+	return len(p), nil
 }
 
 // CheckBlock fails as ReadBlock would if the stored bytes differ from what a scan saw, and decodes nothing. It cannot

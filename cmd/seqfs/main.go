@@ -31,6 +31,9 @@ func (exitStatus) Error() string { return "failed" }
 // version is set by the release build.
 var version string
 
+// packagingCommands are those that only the build of a package needs. See man.go.
+var packagingCommands []*cobra.Command
+
 func main() {
 	root := newRootCommand()
 	if filepath.Base(os.Args[0]) == mountHelperName {
@@ -60,7 +63,8 @@ Exit status: 0 done, 1 no such key or path, 2 any other failure, 3 damaged data 
 	root.AddCommand(newMountCommand(), newUnmountCommand(), newStatusCommand(),
 		newLsCommand(), newCatCommand(), newExtractCommand(),
 		newGetCommand(), newKeysCommand(), newTextCommand(), newInfoCommand(), newIndexCommand(), newVerifyCommand(),
-		newPackCommand(), newImportCommand(), newMergeCommand(), newManCommand())
+		newPackCommand(), newImportCommand(), newMergeCommand())
+	root.AddCommand(packagingCommands...)
 	return root
 }
 

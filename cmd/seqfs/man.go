@@ -1,3 +1,5 @@
+//go:build man
+
 package main
 
 import (
@@ -6,6 +8,9 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/cobra/doc"
 )
+
+// The generator would slow the start of every command, so it is built only with this file's tag.
+func init() { packagingCommands = append(packagingCommands, newManCommand()) }
 
 func newManCommand() *cobra.Command {
 	return &cobra.Command{

@@ -54,7 +54,7 @@ func TestEveryCommandThatTakesAURLHasTheRemoteFlags(t *testing.T) {
 	root := newRootCommand()
 	addRemoteFlags(root)
 	for _, cmd := range root.Commands() {
-		takesURL := cmd.Name() != "unmount" && cmd.Name() != "man"
+		takesURL := cmd.Name() != "unmount"
 		require.Equal(t, takesURL, cmd.Flags().Lookup("requester-pays") != nil, cmd.Name())
 	}
 }

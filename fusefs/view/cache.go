@@ -37,6 +37,7 @@ type cache struct {
 	spooled list.List        // of unpinned entries on disk, oldest first
 	memory  int
 	disk    int
+	scatter scatter
 	stats   Stats
 }
 
@@ -53,6 +54,8 @@ type blockRef struct {
 	number   uint32
 	// interleaved says that readers will come back to it after the cache has dropped it.
 	interleaved bool
+	// warmable says that the rest of its snapshot is near at hand, fits the cache, and may well be wanted.
+	warmable bool
 }
 
 // neighbour returns the block at a distance, if there is one and the index can tell.
@@ -107,6 +110,11 @@ func (c *cache) acquire(block blockRef) (*entry, error) {
 	return e, nil
 }
 
+// costOf returns the memory that a block takes while it decodes: as stored bytes, as values and as a page.
+func costOf(key pageKey) int {
+	return entryOverhead + min(int(key.Extent.Size), scratch.HeapLimit) + 2*min(int(key.PageSize), scratch.HeapLimit)
+}
+
 // pin finds or starts a block's entry. It returns nil if there is no room for a new one.
 func (c *cache) pin(key pageKey) (e *entry, isNew bool) {
 	if e = c.entries[key]; e != nil {
@@ -119,16 +127,14 @@ func (c *cache) pin(key pageKey) (e *entry, isNew bool) {
 
 	delete(c.queued, key)
 
-	// While it decodes, a block is there as stored bytes, as values and as a page.
-	stored, page := int(key.Extent.Size), int(key.PageSize)
-	cost := entryOverhead + min(stored, scratch.HeapLimit) + 2*min(page, scratch.HeapLimit)
+	cost := costOf(key)
 	for c.memory+cost > c.budget && c.idle.Len() > 0 {
 		c.evict(&c.idle)
 	}
 	if c.memory > 0 && c.memory+cost > c.budget {
 		return nil, false
 	}
-	if page > scratch.HeapLimit {
+	if key.PageSize > scratch.HeapLimit {
 		c.trimSpooled()
 	}
 	e = &entry{key: key, ready: make(chan struct{}), memory: cost, pins: 1}
@@ -144,7 +150,7 @@ func (c *cache) load(e *entry, block blockRef) {
 		c.evictAll(&c.spooled) // they may be what fills TMPDIR
 		e.err = parallel.Guard(read)
 	}
-	if e.err == nil && block.interleaved {
+	if e.err == nil && block.interleaved && int64(len(e.page.Bytes)) == e.page.Size {
 		c.overflow.offer(e.key, e.page.Bytes)
 	}
 

@@ -32,6 +32,7 @@ type content struct {
 	filtered    bool
 	withPaths   bool
 	interleaved bool
+	warmable    bool
 	distrusted  *atomic.Bool // of a timeline: one of its snapshots has turned out to be damaged
 }
 
@@ -51,7 +52,8 @@ func (c *content) originOf(block uint32) *origin {
 func (c *content) blockRef(block uint32) blockRef {
 	o := c.originOf(block)
 	number := block - o.firstBlock
-	return blockRef{pageKey{o.snapshot.Dir.Number, o.snapshot.Block(number)}, o.snapshot, number, c.interleaved}
+	key := pageKey{o.snapshot.Dir.Number, o.snapshot.Block(number)}
+	return blockRef{key, o.snapshot, number, c.interleaved, c.warmable}
 }
 
 // withContent calls use with the content of a file, of which it wants size bytes. If that meets a damaged index, it is
@@ -83,6 +85,7 @@ func (v *View) withContent(ctx context.Context, file ID, size int64, use func(*c
 		}
 		// Where each file's records are neighbours, a span ends only with its file or its block.
 		c.interleaved = s.Size >= int64(v.pages.budget)/2 && s.Tree.List().Len() > 2*(s.Files+s.Blocks)
+		c.warmable = sc == nil && s.Size < int64(v.pages.budget)*7/8 && v.Index.Source.IsLocal()
 		return use(&c)
 	})
 }
@@ -218,14 +221,15 @@ func (r *spanReader) visit(span *tree.Span, from, to int64, visit func([]byte, b
 			return err
 		}
 	}
-	if start, end := max(from-prefixSize, 0), min(to-prefixSize, size); start < end {
+	for start, end := max(from-prefixSize, 0), min(to-prefixSize, size); start < end; {
 		piece, err := r.read(span.Block, layout.Range{Start: span.Start + uint32(start), End: span.Start + uint32(end)})
 		if err == nil {
-			err = visit(piece, from == 0 && prefixSize == 0)
+			err = visit(piece, start == 0 && prefixSize == 0)
 		}
 		if err != nil {
 			return err
 		}
+		start += int64(len(piece))
 	}
 	if span.Extra&tree.LineFeed != 0 && to > prefixSize+size {
 		return visit(lineFeed, false)
@@ -233,7 +237,7 @@ func (r *spanReader) visit(span *tree.Span, from, to int64, visit func([]byte, b
 	return nil
 }
 
-// read returns bytes that are valid until the next call.
+// read returns some or all of a range, which is valid until the next call.
 func (r *spanReader) read(block uint32, wanted layout.Range) (_ []byte, err error) {
 	if r.held == nil || r.heldBlock != block {
 		ref := r.blockRef(block)
@@ -247,8 +251,8 @@ func (r *spanReader) read(block uint32, wanted layout.Range) (_ []byte, err erro
 		}
 		r.heldBlock = block
 	}
-	blob.Check(int(wanted.End) <= len(r.held.page.Bytes))
-	return r.held.page.Bytes[wanted.Start:wanted.End], nil
+	blob.Check(int64(wanted.End) <= r.held.page.Size)
+	return r.held.page.Piece(wanted, &r.buffer)
 }
 
 func (r *spanReader) release() {

@@ -37,6 +37,9 @@ func (c *cache) follow(e *entry, block blockRef) {
 	}
 	e.trail = trail{e.trail.length + 1, max(e.trail.ahead-1, 0)}
 
+	c.dropBehind(block, e.trail)
+	c.noteJump(block, e.trail)
+
 	// Two blocks in a row may be one small file that straddles them.
 	count, room := min(2*(e.trail.length-2), maxAheadBlocks), c.aheadBudget()
 	for distance := 1; distance <= count; distance++ {
@@ -49,6 +52,20 @@ func (c *cache) follow(e *entry, block blockRef) {
 			c.request(next)
 			e.trail.ahead = distance
 		}
+	}
+}
+
+// dropBehind has a reader that goes straight through reuse its own memory, which is much cheaper than new memory. In a
+// mount the kernel has kept what it read. The caller holds c.mu.
+func (c *cache) dropBehind(block blockRef, t trail) {
+	distance := max(maxAheadBytes/max(int(block.PageSize), 1), 2)
+	if t.length <= distance || block.interleaved {
+		return
+	}
+	behind, _ := block.neighbour(-distance)
+	if e := c.entries[behind.pageKey]; e != nil && e.place != nil && e.disk == 0 {
+		c.idle.MoveToFront(e.place)
+		c.evict(&c.idle)
 	}
 }
 
@@ -77,13 +94,14 @@ func (c *cache) request(block blockRef) {
 // readAhead decodes requested blocks in the background, in order.
 type readAhead struct {
 	queue   chan blockRef
+	ctx     context.Context
 	cancel  context.CancelFunc
 	running sync.WaitGroup
 }
 
 func startReadAhead(c *cache) *readAhead {
 	ctx, cancel := context.WithCancel(context.Background())
-	r := &readAhead{queue: make(chan blockRef, 2*maxAheadBlocks), cancel: cancel}
+	r := &readAhead{queue: make(chan blockRef, 2*maxAheadBlocks), ctx: ctx, cancel: cancel}
 	cores := semaphore.NewWeighted(int64(parallel.Cores()) * weightPerCore)
 	r.running.Go(func() {
 		for {
@@ -119,6 +137,8 @@ func (c *cache) loadAhead(block blockRef) {
 		c.release(e)
 	}
 }
+
+func (r *readAhead) start(work func(context.Context)) { r.running.Go(func() { work(r.ctx) }) }
 
 func (r *readAhead) stop() {
 	r.cancel()

@@ -55,7 +55,7 @@ func (r *record) appendText(dst []byte) []byte {
 	return append(dst, r.value...)
 }
 
-// A recordReader goes through a block. Render and Place share it, so they cannot disagree.
+// A recordReader goes through a block. Pages and placements both come from it, so they cannot disagree.
 type recordReader struct {
 	*Layout
 	block      *seqfile.Block

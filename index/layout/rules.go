@@ -24,8 +24,6 @@ const (
 // maxLookups bounds the sorters of one scan.
 const maxLookups = 32
 
-var lookupName = regexp.MustCompile(`^\w[\w.-]{0,63}$`)
-
 // Options are a user's wishes. The zero value leaves everything to the archive.
 type Options struct {
 	Kind       Kind
@@ -100,7 +98,7 @@ func (r *Rules) addLookup(lookup Lookup) error {
 	switch {
 	case lookup.Name == TimeName:
 		return errors.New("that name is for ranges of time: give --time")
-	case !lookupName.MatchString(lookup.Name):
+	case len(lookup.Name) > 64 || !regexp.MustCompile(`^\w[\w.-]*$`).MatchString(lookup.Name):
 		return errors.New("a name has up to 64 letters, digits, '_', '-' and '.'")
 	case len(lookup.Selectors) == 0:
 		return errors.New("it has no selector")

@@ -3,6 +3,7 @@ package scratch
 import (
 	"math/bits"
 	"sync"
+	"sync/atomic"
 	"unsafe"
 )
 
@@ -24,7 +25,31 @@ func allocate(n int) []byte {
 	if first, ok := pool.Get().(*byte); ok {
 		return unsafe.Slice(first, size)
 	}
-	return make([]byte, size)
+	buffer := make([]byte, size)
+	adviseHeap(buffer)
+	return buffer
+}
+
+// HugePageSize is that of a huge page on most systems.
+const HugePageSize = 2 << 20
+
+var (
+	allocated   atomic.Int64
+	lastAdvised atomic.Uintptr
+)
+
+// adviseHeap has a growing heap use huge pages. A fault for every 4 KiB of a new buffer costs a sixth of what inflating
+// into it does. A process that needs few buffers is better off without.
+func adviseHeap(untouched []byte) {
+	if allocated.Add(int64(len(untouched))) < 4*HugePageSize {
+		return
+	}
+	const mask = HugePageSize - 1
+	address := uintptr(unsafe.Pointer(&untouched[0]))
+	start, end := address&^mask, (address+uintptr(len(untouched))+mask)&^mask
+	if lastAdvised.Swap(end) != end {
+		PreferHugePages(start, end-start)
+	}
 }
 
 func recycle(b []byte) {

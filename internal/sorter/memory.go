@@ -1,6 +1,12 @@
 package sorter
 
-import "golang.org/x/sys/unix"
+import (
+	"unsafe"
+
+	"golang.org/x/sys/unix"
+
+	"seqfs/internal/scratch"
+)
 
 // reserveMemory returns an empty slice with room for size bytes, which cost nothing until they are used.
 func reserveMemory(size int) ([]byte, error) {
@@ -9,7 +15,8 @@ func reserveMemory(size int) ([]byte, error) {
 		return nil, err
 	}
 	// Huge pages spare a large sort a fault every 4 KiB. A small one is better off without clearing a whole one.
-	const hugePageSize = 2 << 20
-	_ = unix.Madvise(memory[min(size, hugePageSize):], hugePages)
+	if size > scratch.HugePageSize {
+		scratch.PreferHugePages(uintptr(unsafe.Pointer(&memory[scratch.HugePageSize])), uintptr(size-scratch.HugePageSize))
+	}
 	return memory[:0], nil
 }

@@ -9,6 +9,7 @@ import (
 	"path"
 	"regexp"
 	"strings"
+	"sync"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
@@ -25,12 +26,14 @@ type Manifest map[string]Digest
 
 // manifestForms are the forms of a line, and the first that fits wins: a name may look like a digest. A line of
 // md5sum's starts with a backslash if its name has escapes.
-var manifestForms = []*regexp.Regexp{
-	regexp.MustCompile(`^(?P<escaped>\\?)(?P<md5>[[:xdigit:]]{32}) [ *](?P<name>[^\r]+)$`),         // md5sum
-	regexp.MustCompile(`^(?P<escaped>\\?)MD5 ?\((?P<name>[^\r]+)\) ?= (?P<md5>[[:xdigit:]]{32})$`), // md5sum --tag
-	regexp.MustCompile(`^(?P<escaped>)(?P<name>[^\r]+)\t *(?P<md5>[[:xdigit:]]{32})\s*$`),
-	regexp.MustCompile(`^(?P<escaped>\\?)(?P<md5>[[:xdigit:]]{32})[\t ](?P<name>[^\r]+)$`),
-}
+var manifestForms = sync.OnceValue(func() []*regexp.Regexp {
+	return []*regexp.Regexp{
+		regexp.MustCompile(`^(?P<escaped>\\?)(?P<md5>[[:xdigit:]]{32}) [ *](?P<name>[^\r]+)$`),         // md5sum
+		regexp.MustCompile(`^(?P<escaped>\\?)MD5 ?\((?P<name>[^\r]+)\) ?= (?P<md5>[[:xdigit:]]{32})$`), // md5sum --tag
+		regexp.MustCompile(`^(?P<escaped>)(?P<name>[^\r]+)\t *(?P<md5>[[:xdigit:]]{32})\s*$`),
+		regexp.MustCompile(`^(?P<escaped>\\?)(?P<md5>[[:xdigit:]]{32})[\t ](?P<name>[^\r]+)$`),
+	}
+})
 
 // manifestFiller matches lines that list no file: blank ones, comments and a table's header.
 var manifestFiller = regexp.MustCompile(`^\s*$|^#|(?i:\t *md5\w*\s*$|^md5\w*\t)`)
@@ -64,7 +67,7 @@ func ReadManifest(r io.Reader) (Manifest, error) {
 }
 
 func parseManifestLine(line string) (name string, digest Digest, ok bool) {
-	for _, form := range manifestForms {
+	for _, form := range manifestForms() {
 		match := form.FindStringSubmatch(line)
 		if match == nil {
 			continue

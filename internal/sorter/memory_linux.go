@@ -1,5 +1,0 @@
-package sorter
-
-import "golang.org/x/sys/unix"
-
-const hugePages = unix.MADV_HUGEPAGE

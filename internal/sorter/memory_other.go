@@ -1,7 +1,0 @@
-//go:build !linux
-
-package sorter
-
-import "golang.org/x/sys/unix"
-
-const hugePages = unix.MADV_NORMAL
