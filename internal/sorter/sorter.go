@@ -102,7 +102,8 @@ func (s *Sorter) keep(r run) (err error) {
 
 // finish makes every run readable. No pair may be added after it.
 func (s *Sorter) finish() (err error) {
-	if s.batch != nil && len(s.runs)+len(s.sorting) == 0 { // most sorts are this small, and need no memory of their own
+	// Most sorts are of one batch, and need no memory of their own.
+	if s.batch != nil && len(s.runs)+len(s.sorting) == 0 && len(s.batch.pairs) <= s.memoryBudget && s.err == nil {
 		s.batch.drain()
 		s.runs, s.batch = []run{s.batch.sorted}, nil
 	}
