@@ -59,6 +59,9 @@ func newBench(ctx context.Context, dir string) (*bench, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", dir, err)
 	}
+	if err := lock(dir); err != nil {
+		return nil, fmt.Errorf("%s is in use by another benchmark: %w", dir, err)
+	}
 	err = errors.Join(
 		os.Chdir(dir),
 		os.Setenv("REPO", strings.TrimSpace(string(module))),
@@ -80,6 +83,15 @@ func newBench(ctx context.Context, dir string) (*bench, error) {
 	}
 	// Only now, since Go keeps its build cache there too.
 	return b, errors.Join(err, os.Setenv("XDG_CACHE_HOME", dir+"/own/cache"))
+}
+
+// lock holds a directory until the process ends.
+func lock(dir string) error {
+	fd, err := syscall.Open(dir, syscall.O_RDONLY|syscall.O_CLOEXEC, 0)
+	if err != nil {
+		return err
+	}
+	return syscall.Flock(fd, syscall.LOCK_EX|syscall.LOCK_NB)
 }
 
 // install makes builds/NAME from a binary, from a commit, or if source is empty from the checkout. What the same
