@@ -63,6 +63,14 @@ func TestNoCommandHarmsAnInput(t *testing.T) {
 		require.Regexp(t, "is an input|part of the source|different names", result.Stderr, command)
 		require.Equal(t, before, runScript(t, dir, snapshot).Stdout, command)
 	}
+	for _, command := range []string{
+		"f.seq --index link", "f.seq --index .f.seq.crc", "src --index alias/x", "src --index linked/x",
+		"src --index-store src", "src --index-store linked/store",
+	} {
+		require.Equal(t, statusFailure, runScript(t, dir, "seqfs index "+command).Status, command)
+		require.Equal(t, before, runScript(t, dir, snapshot).Stdout, command)
+	}
+	require.Zero(t, runScript(t, dir, "seqfs index src --index src/.index").Status)
 	require.NotContains(t, runScript(t, dir, "seqfs extract f.seq .").Stderr, "--force")
 
 	result := runScript(t, dir, "seqfs extract out/t.seq out; seqfs extract src src/_out; cat out/notes src/_out/part")

@@ -85,7 +85,7 @@ func interruptWhileWriting(t *testing.T, cmd *exec.Cmd, dir string, signal sysca
 				return cmd.Process.Signal(signal) == nil
 			}
 		}
-		return false
+		return len(entries) == 0 // it has ended
 	}, time.Minute, 100*time.Microsecond)
 	_ = cmd.Wait() // on a busy machine it may have finished after all
 }
@@ -107,6 +107,14 @@ func TestASignalDuringExtractLeavesNoCutFile(t *testing.T) {
 			require.EqualValues(t, size, info.Size())
 		}
 	}
+}
+
+func TestASignalDuringIndexLeavesNoDraft(t *testing.T) {
+	dir := afterScript(t, `mkdir tree; seq 300000 | sed 's/$/\tv/' >tree/log; seqfs pack tree a.seq --lines`)
+	out := t.TempDir()
+	cmd := seqtest.Command(t, "index", dir+"/a.seq", "--index", out+"/index")
+	interruptWhileWriting(t, cmd, out, syscall.SIGTERM)
+	require.Subset(t, []string{"index"}, namesIn(t, out))
 }
 
 // The signal falls at each stage in turn, from the draft's first moment to its commit.

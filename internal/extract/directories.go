@@ -86,17 +86,16 @@ func (x *extraction) createTop(options storage.CreateOptions) error {
 
 // enter settles what is withheld in a directory, and what is left to do to it.
 func (x *extraction) enter(node Node, isNew bool, withhold fs.FileMode) error {
-	d := packedDir{path: node.Path, modTime: node.ModTime, isNew: isNew}
-	if isNew {
-		d.drop = 0o700 &^ node.Mode
-	} else {
-		exposed, err := x.adopt(node)
+	d := packedDir{path: node.Path, modTime: node.ModTime, drop: 0o700 &^ node.Mode, isNew: isNew}
+	if !isNew {
+		exposed, err := x.adopt(node, &d)
 		if err != nil {
 			return err
 		}
 		withhold |= exposed
 	}
-	if x.withhold[node.Path] = withhold; node.Packed {
+	x.withhold[node.Path] = withhold
+	if node.Packed {
 		x.packed = append(x.packed, d)
 	}
 	return nil
@@ -105,7 +104,7 @@ func (x *extraction) enter(node Node, isNew bool, withhold fs.FileMode) error {
 // adopt deals with a directory that was there before. It gives group and others no more than the packed one did if it
 // is empty, and otherwise keeps its mode: it may be /tmp. Then it returns what to withhold from the files that were
 // private only through their directory.
-func (x *extraction) adopt(node Node) (exposed fs.FileMode, err error) {
+func (x *extraction) adopt(node Node, d *packedDir) (exposed fs.FileMode, err error) {
 	dir, _, err := x.open(node.Path)
 	if err != nil {
 		return 0, err
@@ -115,11 +114,17 @@ func (x *extraction) adopt(node Node) (exposed fs.FileMode, err error) {
 	if err != nil || !node.Packed {
 		return 0, err
 	}
-	excess := info.Mode() &^ node.Mode & 0o077
+	mode := info.Mode()
+	d.drop &^= mode
+	if d.drop != 0 { // it is read-only, as an earlier extraction would have left it
+		mode |= d.drop
+		_ = dir.Chmod(mode) // if it is another user's, writing in it will say so
+	}
+	excess := mode &^ node.Mode & 0o077
 	_, err = dir.Readdirnames(1)
-	isSpare := errors.Is(err, io.EOF) && info.Mode()&fs.ModeSticky == 0
+	isSpare := errors.Is(err, io.EOF) && mode&fs.ModeSticky == 0
 	if excess != 0 && isSpare {
-		err = dir.Chmod(info.Mode() &^ excess)
+		err = dir.Chmod(mode &^ excess)
 	}
 	if isSpare && err == nil {
 		return 0, nil

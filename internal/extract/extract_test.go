@@ -60,9 +60,11 @@ func TestAllIsRestoredButSetIDBits(t *testing.T) {
 		packed("shut/program", setID|0o777), packed("tmp", fs.ModeDir|fs.ModeSticky|setID|0o777),
 	}
 	out := t.TempDir() + "/new/out/"
-	require.NoError(t, tree.into(t, out, false))
-	for _, node := range tree {
-		require.Equal(t, longAgo, requireMode(t, node.Mode&^setID, out+node.Path).ModTime(), node.Path)
+	for _, replace := range []bool{false, true} {
+		require.NoError(t, tree.into(t, out, replace))
+		for _, node := range tree {
+			require.Equal(t, longAgo, requireMode(t, node.Mode&^setID, out+node.Path).ModTime(), node.Path)
+		}
 	}
 	require.NoError(t, os.Chmod(out+"shut", 0o700))
 }
