@@ -49,9 +49,9 @@ func (j *textJob) followSources(args []string, out stdout) error {
 // sleepWhileRead returns false as soon as standard output has lost its reader, so that "| head" ends on a quiet source.
 func sleepWhileRead(until time.Time) bool {
 	stdout := []unix.PollFd{{Fd: int32(unix.Stdout)}} // errors and hang-ups need not be asked for
-	for time.Now().Before(until) {
-		wait := min(time.Until(until), time.Hour)
-		if ready, _ := unix.Poll(stdout, int(wait.Milliseconds())+1); ready > 0 {
+	for wait := time.Until(until); wait > 0; wait = time.Until(until) {
+		// The clock is read once: to poll, a negative wait is for ever.
+		if ready, _ := unix.Poll(stdout, int(min(wait, time.Hour).Milliseconds())+1); ready > 0 {
 			return false
 		}
 	}
