@@ -118,7 +118,7 @@ func (s *store) Open(file storage.Entry) (storage.File, error) {
 			return s.cluster.use(ctx, fit, func(client *session) error {
 				err := client.read(file, s.wasMeasured(file), p, offset)
 				if errors.Is(err, errStillOpen) {
-					s.openFiles.Store(file.Version, measurement{length: file.Size})
+					s.openFiles.Store(file.Version, measurement{length: file.Size, modTime: file.ModTime})
 				}
 				return err
 			})

@@ -22,10 +22,12 @@ func (s *store) isSuspect(file storage.Entry) bool {
 	return wasOpen || file.Size == 0 || time.Since(file.ModTime) < recentTime
 }
 
-// A measurement is the greatest length that an open file is known to have had.
+// A measurement is the greatest length that an open file is known to have had. A later answer can be less,
+// since each DataNode learns of a flush in its own time.
 type measurement struct {
 	length    int64
-	succeeded bool // at the last try
+	modTime   time.Time // which closing or truncating the file changes
+	succeeded bool      // at the last try
 }
 
 // wasMeasured reports whether file's size came from measure.
@@ -42,7 +44,7 @@ func (s *store) wasMeasured(file storage.Entry) bool {
 func (s *store) measure(file storage.Entry) (storage.Entry, error) {
 	last, wasOpen := s.openFiles.Load(file.Version)
 	size := file.Size
-	if wasOpen {
+	if wasOpen && last.(measurement).modTime.Equal(file.ModTime) {
 		size = max(size, last.(measurement).length)
 	}
 	err := s.call("stat", file.Path, func(client *session) error {
@@ -50,14 +52,14 @@ func (s *store) measure(file storage.Entry) (storage.Entry, error) {
 		r, err := client.open(file)
 		switch err = client.interpret(err); {
 		case err == nil:
-			size = r.length
+			size = max(size, r.length)
 			if size > file.Size || wasOpen && time.Since(file.ModTime) >= recentTime {
-				s.openFiles.Store(file.Version, measurement{size, true})
+				s.openFiles.Store(file.Version, measurement{size, file.ModTime, true})
 			} else { // if it grows after all, its date makes it a suspect
 				s.openFiles.Delete(file.Version)
 			}
 		case client.dataNode.hasDialed.Load() || errors.Is(err, errKeyServer): // an outage, but only for this file
-			s.openFiles.Store(file.Version, measurement{size, false})
+			s.openFiles.Store(file.Version, measurement{size, file.ModTime, false})
 		case !isPermanent(err):
 			return err
 		}

@@ -20,6 +20,7 @@ const recheckTime = time.Second
 
 var (
 	errTransferBroke = errors.New("a DataNode failed during the read")
+	errLagging       = errors.New("a DataNode has less of the open file than another has shown")
 	errStillOpen     = fmt.Errorf("%w: it is still open for writing, and holds more than was listed; name it alone",
 		storage.ErrChanged)
 )
@@ -74,8 +75,8 @@ func (s *session) read(file storage.Entry, wasMeasured bool, p []byte, offset in
 		if r, err = s.open(file); err != nil {
 			return err
 		}
-		if r.length < file.Size {
-			return storage.ErrChanged
+		if r.length < file.Size { // a file that was truncated has failed by now, for its time
+			return errLagging
 		}
 		if !wasMeasured && file.Size == r.Stat().Size() && r.length > file.Size {
 			return errStillOpen
