@@ -38,7 +38,7 @@ func (w *manifestWriter) attributesOf(p *part) ([]attrs.Entry, error) {
 		return entries, nil
 	}
 	damage := attrs.Damage(w.Source.NameOf(w.listing.source, *p.Part), err)
-	if !w.salvages() && !w.Follows() {
+	if !w.goesOnAfterDamage() {
 		return nil, damage
 	}
 	if !slices.ContainsFunc(p.losses(), func(l seqfile.Loss) bool { return l.Detail == damage.Detail }) {

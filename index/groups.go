@@ -123,7 +123,7 @@ func (u *update) guess(l *layout.Layout, parts []int) (layout.Kind, error) {
 		}
 		sample.Add(*p.notes.sample)
 	}
-	if sample.Records == "" && !u.salvages() && !u.Follows() {
+	if sample.Records == "" && !u.goesOnAfterDamage() {
 		return sample.Guess(), damage
 	}
 	return sample.Guess(), nil

@@ -26,6 +26,7 @@
 package index
 
 import (
+	"context"
 	"fmt"
 	"strconv"
 	"strings"
@@ -43,7 +44,7 @@ import (
 )
 
 // version is part of every index's identity. Raise it with any change to a format, or to the tree that a source gives.
-const version = 3
+const version = 4
 
 // ErrInvalid means that an index is damaged. See [Dir.Distrust].
 var ErrInvalid = blob.ErrInvalid
@@ -82,7 +83,8 @@ type Index struct {
 	files   openFiles
 	scans   *semaphore.Weighted
 	running sync.WaitGroup
-	closed  atomic.Bool
+	life    context.Context // ends at Close
+	end     context.CancelFunc
 
 	counters struct{ scans, dirs, listed, bytes, done, read, errors atomic.Int64 }
 	lastErr  atomic.Pointer[error]
@@ -108,6 +110,7 @@ func Open(src *source.Source, options Options) (_ *Index, err error) {
 	if err != nil {
 		return nil, err
 	}
+	x.life, x.end = context.WithCancel(context.Background())
 	return x, nil
 }
 
@@ -138,6 +141,9 @@ func (x *Index) Follows() bool { return x.options.Follow > 0 }
 
 func (x *Index) salvages() bool { return x.Source.Options().Salvage }
 
+// goesOnAfterDamage reports whether damage costs only the part that has it.
+func (x *Index) goesOnAfterDamage() bool { return x.salvages() || x.Follows() }
+
 // StoreURL returns the name of the store that Options give.
 func (x *Index) StoreURL() string { return x.store.files.URL(x.store.top) }
 
@@ -149,7 +155,7 @@ func (x *Index) Save() error { return x.shelf.save() }
 
 // Close ends the scans in progress, and saves the index.
 func (x *Index) Close() error {
-	x.closed.Store(true)
+	x.end()
 	x.running.Wait()
 	return x.Save()
 }
@@ -158,6 +164,12 @@ func (x *Index) notice(err error) {
 	if x.options.Notice != nil {
 		x.options.Notice(err)
 	}
+}
+
+// fail reports a failure that no caller gets.
+func (x *Index) fail(err error) {
+	x.CountError(err)
+	x.notice(err)
 }
 
 // CountError adds a failure to the Activity.

@@ -60,7 +60,7 @@ func (d *Dir) digestOf(l *listing) digest {
 		return ""
 	}
 	hash := sha256.New()
-	fmt.Fprintf(hash, "%s %q\n", d.index.describePrefix(), d.takenNames(l))
+	fmt.Fprintf(hash, "%s %q %d\n", d.index.describePrefix(), d.takenNames(l), l.mapFiles)
 	var record []byte
 	for i := range l.parts {
 		p := &l.parts[i]
@@ -145,6 +145,7 @@ type head struct {
 	lenient  bool
 	numbered int64 // files that are shown as name~n
 	yielded  []yieldedName
+	mapFiles []source.MapStamp
 	segments []segmentUse
 }
 
@@ -170,6 +171,7 @@ func (h *head) fields(f *blob.Fields) {
 		blob.Number(f, &y.node)
 		blob.String(f, &y.name)
 	})
+	blob.List(f, &h.mapFiles, func(stamp *source.MapStamp, f *blob.Fields) { blob.Number(f, stamp) })
 	blob.List(f, &h.segments, func(s *segmentUse, f *blob.Fields) {
 		s.Fields(f)
 		blob.Flags(f, &s.whole)

@@ -32,9 +32,50 @@ type portable struct {
 	path  string
 
 	mu      sync.Mutex
-	files   map[string]*io.SectionReader
+	top     portableFolder
 	changed bool
 	scanned bool // it has a new segment, and not just new inode numbers
+}
+
+type portableFolder struct {
+	files map[string]*io.SectionReader // by name
+	below map[string]*portableFolder   // by path, which ends in a slash
+}
+
+// find returns the folder at a path that is empty or ends in a slash, and adds it if need be.
+func (f *portableFolder) find(folder string) *portableFolder {
+	for i := range len(folder) {
+		if folder[i] != '/' {
+			continue
+		}
+		if f.below == nil {
+			f.below = map[string]*portableFolder{}
+		}
+		if f.below[folder[:i+1]] == nil {
+			f.below[folder[:i+1]] = new(portableFolder)
+		}
+		f = f.below[folder[:i+1]]
+	}
+	return f
+}
+
+func (f *portableFolder) add(name string, stored *io.SectionReader) {
+	folder, file := path.Split(name)
+	f = f.find(folder)
+	if f.files == nil {
+		f.files = map[string]*io.SectionReader{}
+	}
+	f.files[file] = stored
+}
+
+// collect adds the files at and below the folder to all, by their paths.
+func (f *portableFolder) collect(folder string, all map[string]*io.SectionReader) {
+	for name, stored := range f.files {
+		all[folder+name] = stored
+	}
+	for below, child := range f.below {
+		child.collect(below, all)
+	}
 }
 
 type contents struct {
@@ -60,7 +101,7 @@ func openPortable(x *Index) (*portable, error) {
 	if err != nil {
 		return nil, err
 	}
-	p := &portable{index: x, path: name, files: map[string]*io.SectionReader{}}
+	p := &portable{index: x, path: name}
 	f, err := os.OpenFile(name, os.O_RDONLY|syscall.O_NONBLOCK, 0)
 	if errors.Is(err, fs.ErrNotExist) {
 		if _, err := os.Stat(filepath.Dir(name)); err != nil {
@@ -79,9 +120,7 @@ func openPortable(x *Index) (*portable, error) {
 	if err != nil {
 		return nil, err
 	}
-	if p.load(private) != nil {
-		clear(p.files)
-	}
+	p.top, _ = p.load(private) // one that is damaged, or of another version or other flags, counts as empty
 	return p, nil
 }
 
@@ -106,11 +145,11 @@ func (x *Index) place() output.Place {
 	return output.Place{Store: x.Source.Store(), Path: x.Source.RootPath()}
 }
 
-func (p *portable) load(stored *io.SectionReader) (err error) {
+func (p *portable) load(stored *io.SectionReader) (_ portableFolder, err error) {
 	defer blob.Catch(&err)
 	id, rest, err := openPrefixed(stored)
 	if err != nil {
-		return err
+		return portableFolder{}, err
 	}
 	var trailer [prefixSize]byte
 	end := rest.Size() - int64(len(trailer))
@@ -120,13 +159,14 @@ func (p *portable) load(stored *io.SectionReader) (err error) {
 	var c contents
 	blob.ReadFields(blob.Open(id, io.NewSectionReader(rest, end-size, size)).Whole().Reader(0), c.fields)
 	blob.Check(slices.Equal(c.flags, p.index.flags()))
+	var top portableFolder
 	offset := int64(0)
 	for _, file := range c.files {
 		blob.Check(file.size >= 0 && file.size <= end-offset)
-		p.files[file.name] = io.NewSectionReader(rest, offset, file.size)
+		top.add(file.name, io.NewSectionReader(rest, offset, file.size))
 		offset += file.size
 	}
-	return nil
+	return top, nil
 }
 
 func (p *portable) location() (string, error) { return p.index.options.File, nil }
@@ -134,7 +174,8 @@ func (p *portable) location() (string, error) { return p.index.options.File, nil
 func (p *portable) open(name string) (*io.SectionReader, error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if stored := p.files[name]; stored != nil {
+	folder, file := path.Split(name)
+	if stored := p.top.find(folder).files[file]; stored != nil {
 		return stored, nil
 	}
 	return nil, fs.ErrNotExist
@@ -147,36 +188,27 @@ func (p *portable) keep(name string, write func(io.Writer) error) (*io.SectionRe
 	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.files[name], p.changed = stored, true
+	p.top.add(name, stored)
+	p.changed = true
 	p.scanned = p.scanned || strings.HasSuffix(name, segmentSuffix)
 	return stored, nil
 }
 
-// Sweeping is left to save.
-func (p *portable) sweepFiles(string, *Snapshot, []*segment.Segment) {}
-func (p *portable) sweepFolders(string, []*Dir)                      {}
-
-// unwanted reports whether a file is known to belong to a directory or a snapshot that is no more.
-func (p *portable) unwanted(name string, dirs map[string]*Dir) bool {
-	folder, file := path.Split(name)
-	if d := dirs[folder]; d != nil {
-		s := d.snapshot.Load()
-		return s != nil && (s.manifest == nil || !s.uses(file))
-	}
-	for dirs[folder] == nil {
-		folder, _ = path.Split(strings.TrimSuffix(folder, "/"))
-	}
-	return dirs[folder].lastListing() != nil
+func (p *portable) sweep(d *Dir, current *Snapshot, _ []*segment.Segment) {
+	children := folderSet(d.lastListing().children)
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	f := p.top.find(d.folder)
+	count := len(f.files) + len(f.below)
+	maps.DeleteFunc(f.files, func(name string, _ *io.SectionReader) bool { return !current.uses(name) })
+	maps.DeleteFunc(f.below, func(folder string, _ *portableFolder) bool { return !children[folder] })
+	p.changed = p.changed || len(f.files)+len(f.below) < count
 }
 
 func (p *portable) save() error {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	dirs := map[string]*Dir{}
-	p.index.root.eachKnown(func(d *Dir, _ *listing) { dirs[d.folder] = d })
-	count := len(p.files)
-	maps.DeleteFunc(p.files, func(name string, _ *io.SectionReader) bool { return p.unwanted(name, dirs) })
-	if !p.changed && len(p.files) == count {
+	if !p.changed {
 		return nil
 	}
 	p.changed = false
@@ -203,8 +235,10 @@ func (p *portable) write() error {
 	defer out.Discard()
 	id, c, buffered := blob.NewID(), contents{flags: p.index.flags()}, bufio.NewWriterSize(out, 64<<10)
 	_ = writePrefix(buffered, id) // an error sticks
-	for _, name := range slices.Sorted(maps.Keys(p.files)) {
-		size, err := io.Copy(buffered, io.NewSectionReader(p.files[name], 0, p.files[name].Size()))
+	files := map[string]*io.SectionReader{}
+	p.top.collect("", files)
+	for _, name := range slices.Sorted(maps.Keys(files)) {
+		size, err := io.Copy(buffered, io.NewSectionReader(files[name], 0, files[name].Size()))
 		if err != nil {
 			return err
 		}

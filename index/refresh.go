@@ -1,9 +1,10 @@
 package index
 
 import (
+	"context"
 	"errors"
 	"fmt"
-	"io"
+	"slices"
 
 	"seqfs/index/layout"
 	"seqfs/index/source"
@@ -22,139 +23,174 @@ type memory struct {
 	told     map[string]bool
 }
 
-// makeSnapshot returns the snapshot of a listing: a stored one if it agrees, else one that builds on the best there is.
-func (d *Dir) makeSnapshot(l *listing, parts []source.Part) (s *Snapshot, err error) {
-	last := d.snapshot.Load()
-	if last != nil && !last.Sound() {
-		d.memory.failures++
-	} else {
-		d.memory.failures = 0
-	}
-	if len(parts) == 0 {
-		if last != nil {
-			d.index.shelf.sweepFiles(d.folder, nil, last.opened)
-		}
-		return d.emptySnapshot(), nil
-	}
-
-	s = last
-	if last == nil || !last.Sound() {
-		s = d.findSnapshot(l, parts, last)
-	}
-	if s == nil || s == last || !d.canUse(s, l) {
-		prior := s
-		s, err = d.build(l, parts, prior)
-		if errors.Is(err, ErrInvalid) && prior != nil {
-			d.index.notice(fmt.Errorf("indexing %s again: %w", d.Path(), err))
-			s, err = d.build(l, parts, nil)
-		}
+// Current returns what the directory's own parts hold. It lists the directory if that has not been done, or was done
+// too long ago, and scans what is new. If ctx ends first, the work goes on for the next caller.
+func (d *Dir) Current(ctx context.Context) (*Snapshot, error) {
+	const attempts = 2
+	for attempt := 1; ; attempt++ {
+		l, err := d.list(ctx)
 		if err != nil {
 			return nil, err
 		}
+		s, err := l.scan.share(ctx, d.index, wouldRecur, func() (*Snapshot, error) { return d.update(l) })
+		needsListing := errors.Is(err, seqfile.ErrChanged) || err == nil && !s.Sound()
+		if !needsListing {
+			return s, err
+		}
+		d.forget(l)
+		if attempt == attempts {
+			if err != nil {
+				d.index.CountError(err)
+			}
+			return s, err
+		}
+	}
+}
+
+// wouldRecur reports whether a scan would end in the same way again. An outage may be over.
+func wouldRecur(_ *Snapshot, err error) bool {
+	return err == nil || errors.Is(err, seqfile.ErrDamaged) || errors.As(err, new(*layout.RecordError))
+}
+
+// Distrust drops a snapshot that has failed with ErrInvalid. The next one does not rest on the same files.
+func (d *Dir) Distrust(s *Snapshot, cause error) {
+	wasKnown := s.distrusted.Swap(true)
+	if !wasKnown {
+		d.noticeInvalid(cause)
+	}
+}
+
+func (d *Dir) noticeInvalid(cause error) {
+	d.index.notice(fmt.Errorf("indexing %s again: %w", d.Path(), cause))
+}
+
+// update returns the snapshot of a listing, or of a later one.
+func (d *Dir) update(l *listing) (*Snapshot, error) {
+	d.updating.Lock()
+	defer d.updating.Unlock()
+	last := d.snapshot.Load()
+	canServe, isNewest := last != nil && last.Sound(), l.at.After(d.listedAt)
+	if !canServe || isNewest && last.digest != l.digest {
+		next, err := d.makeSnapshot(l, last)
+		switch {
+		case err == nil:
+			d.snapshot.Store(next)
+		case errors.Is(err, seqfile.ErrChanged): // Current lists again
+			return nil, err
+		case canServe:
+			d.index.fail(fmt.Errorf("the last view stays: %w", err))
+			return last, nil
+		default:
+			d.index.CountError(err)
+			return nil, err
+		}
+	}
+	if isNewest {
+		d.listedAt = l.at
+	}
+	d.markScanned(l)
+	return d.snapshot.Load(), nil
+}
+
+// makeSnapshot returns the snapshot that follows last, which may be nil.
+func (d *Dir) makeSnapshot(l *listing, last *Snapshot) (*Snapshot, error) {
+	if last == nil || last.Sound() {
+		d.memory.failures = 0
+	} else {
+		d.memory.failures++
+	}
+	if !l.hasParts() {
+		return d.emptySnapshot(), nil
+	}
+
+	parts, prior := d.unscannedParts(l), last
+	if last == nil || !last.Sound() {
+		prior = d.findSnapshot(l, parts, last)
+	}
+	s, troubled, err := d.reuseOrBuild(l, parts, prior)
+	if errors.Is(err, ErrInvalid) && prior != nil {
+		d.noticeInvalid(err)
+		s, troubled, err = d.reuseOrBuild(l, parts, nil)
+	}
+	if err != nil {
+		return nil, err
 	}
 	d.remember(s)
-	return s, s.Ask(d.tell)
+	d.tell(troubled)
+	return s, nil
+}
+
+// reuseOrBuild returns prior if it agrees with a listing, and else a snapshot that builds on it. Prior may be nil.
+func (d *Dir) reuseOrBuild(l *listing, parts []source.Part, prior *Snapshot) (s *Snapshot, troubled []*part, err error) {
+	if prior != nil && d.canUse(prior, l) {
+		troubled, err = prior.troubledParts()
+		if !slices.ContainsFunc(troubled, (*part).mayOweLossToSidecar) {
+			return prior, troubled, err
+		}
+	}
+	if s, err = d.build(l, parts, prior); err != nil {
+		return nil, nil, err
+	}
+	troubled, err = s.troubledParts()
+	return s, troubled, err
 }
 
 // canUse reports whether a stored snapshot is the one that a scan of the listing would give.
 func (d *Dir) canUse(s *Snapshot, l *listing) bool {
 	x := d.index
 	// A manifest does not say which of its numbered files are which, and following must know.
-	return s.listing == l.digest && (!s.lenient || x.salvages()) && !(x.Follows() && s.numbered > 0)
+	needsNumbers := x.Follows() && s.numbered > 0
+	return s.listing == l.digest && (!s.lenient || x.salvages()) && !needsNumbers
+}
+
+// shelvedSnapshot returns the one that an earlier run has left, or nil. What is wrong with a cache is no news.
+func (d *Dir) shelvedSnapshot() *Snapshot {
+	stored, err := d.index.shelf.open(d.folder + manifestName)
+	if err != nil {
+		return nil
+	}
+	s, err := d.openSnapshot(stored, nil)
+	if err != nil || s.zone != "" && s.zone != d.index.Rules.ZoneID {
+		return nil
+	}
+	return s
 }
 
 // findSnapshot returns the stored snapshot that is closest to a listing, or nil.
-func (d *Dir) findSnapshot(l *listing, parts []source.Part, distrusted *Snapshot) (best *Snapshot) {
+func (d *Dir) findSnapshot(l *listing, parts []source.Part, distrusted *Snapshot) (own *Snapshot) {
 	x := d.index
 	if distrusted == nil {
-		if stored, err := x.shelf.open(d.folder + manifestName); err == nil {
-			best, _ = d.openSnapshot(stored, nil) // what is wrong with a cache is no news
-		}
+		own = d.shelvedSnapshot()
 	}
-	if best != nil && best.zone != "" && best.zone != x.Rules.ZoneID {
-		best = nil
-	}
-	if x.store == nil || d.memory.failures > 1 || best != nil && d.canUse(best, l) {
-		return best
+	if x.store == nil || d.memory.failures > 1 || own != nil && d.canUse(own, l) {
+		return own
 	}
 	shared := x.store.snapshot(d, l, parts)
 	switch {
 	case shared == nil || distrusted != nil && shared.id == distrusted.id:
-		return best
+		return own
 	case d.canUse(shared, l):
 		_, _ = x.shelf.keep(d.folder+manifestName, shared.copyManifest) // the shelf tells of a failure
+		x.shelf.sweep(d, shared, nil)
 		return shared
-	case best == nil || shared.written > best.written:
+	case own == nil || shared.written > own.written:
 		return shared
 	}
-	return best
-}
-
-func (s *Snapshot) copyManifest(dst io.Writer) error {
-	if err := writePrefix(dst, s.id); err != nil {
-		return err
-	}
-	return s.manifest.CopyTo(dst)
+	return own
 }
 
 // remember keeps the choices that a following mount has shown.
 func (d *Dir) remember(s *Snapshot) {
-	m := &d.memory
 	if !d.index.Follows() {
 		return
 	}
+	m := &d.memory
 	if m.kinds == nil {
 		m.kinds, m.prefixes = map[layout.Spec]layout.Kind{}, map[layout.Spec]string{}
 	}
 	for _, g := range s.Groups {
 		if g.Records > 0 {
 			m.kinds[g.Declared], m.prefixes[g.Declared] = g.Kind, g.Prefix
-		}
-	}
-}
-
-// tell gives notice of what was lost or could not be read, unless the last snapshot had the same problem.
-func (d *Dir) tell(s *Snapshot) error {
-	x, told := d.index, d.memory.told
-	d.memory.told = nil
-	say := func(key string, problem error) {
-		if d.memory.told == nil {
-			d.memory.told = map[string]bool{}
-		}
-		d.memory.told[key] = true
-		switch {
-		case told[key]:
-		case x.Follows() && errors.Is(problem, seqfile.ErrDamaged):
-			x.fail(problem)
-		default:
-			x.notice(problem)
-		}
-	}
-	s.eachProblem(func(p *part) {
-		name := x.Source.NameOf(*d.source.Load(), *p.Part)
-		if skip := p.notes.skip; skip.Reason == source.UnknownCodec || skip.Reason == source.Vanished && !x.Follows() {
-			say(name, fmt.Errorf("passed over %s: %s", name, skip.Why()))
-		}
-		for _, loss := range p.losses() {
-			if !x.Follows() || loss.Cause != seqfile.CutShort { // which is how a part looks while it is written
-				say(fmt.Sprint(p.lineage, loss.Offset), &LossError{loss})
-			}
-		}
-	})
-	return nil
-}
-
-// A LossError is the notice of records that were passed over.
-type LossError struct{ seqfile.Loss }
-
-func (e *LossError) Error() string { return e.String() }
-
-// eachProblem visits the parts that were skipped or have losses.
-func (s *Snapshot) eachProblem(visit func(*part)) {
-	for i, left := 0, s.Skipped+s.Damaged; left > 0; i++ {
-		if p := s.part(i); p.isSkipped() || len(p.losses()) > 0 {
-			visit(p)
-			left--
 		}
 	}
 }

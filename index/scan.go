@@ -130,7 +130,7 @@ func (s *scanner) scanFiles(files []*seqfile.File) (failed *seqfile.File, err er
 		byName[f.Name], layouts[f] = &s.parts[s.byFile[f]], s.layoutOf(f)
 	}
 	options := seqfile.ScanOptions{Progress: func(bytes int64) { s.counters.done.Add(bytes) }}
-	if s.salvages() || s.Follows() {
+	if s.goesOnAfterDamage() {
 		options.Salvage = func(loss seqfile.Loss) { s.lose(byName[loss.Part], loss) }
 	}
 	if !s.salvages() { // which decodes the values too, so that all it keeps can be read
@@ -185,8 +185,8 @@ func (s *scanner) recover(cause error) (failed *seqfile.File, err error) {
 const unshowable seqfile.Cause = "a record cannot be shown"
 
 func (s *scanner) add(placed placedBlock) error {
-	if s.closed.Load() {
-		return errClosed
+	if err := s.life.Err(); err != nil {
+		return err
 	}
 	i, extent := s.byFile[placed.block.File], placed.block.Extent
 	p := &s.parts[i]

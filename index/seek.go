@@ -21,38 +21,44 @@ type seekable struct {
 	layout *layout.Layout
 }
 
-// Seek answers a key query on MapFiles through their own indexes, with no scan. It visits what by-key/key holds at or
+// Seek answers a key query on one MapFile through its own index, with no scan. It visits what by-key/key holds at or
 // below a directory, or in the file of one name there: the path of each record's file, and its line. It reports false,
-// having visited nothing, if only an index can tell: when a part is no MapFile, or paths or keys depend on the records.
+// having visited nothing, if only an index can tell. That includes a query on several MapFiles: each that lacks the key
+// would be read whole to be sure of that, and by every query.
 func (d *Dir) Seek(
 	ctx context.Context, key, name string, visit func(path string, line []byte) error,
 ) (answered bool, err error) {
-	x := d.index
-	if x.salvages() {
+	if name == "" {
+		d, name = d.onlyPart(ctx)
+	}
+	if name == "" || d.index.salvages() {
 		return false, nil
 	}
-	var found []seekable
-	if name == "" {
-		var findings []Finding[[]seekable]
-		findings, err = Gather(ctx, d, true, func(d *Dir) ([]seekable, error) { return d.seekables(ctx) })
-		for _, finding := range findings {
-			found = append(found, finding.Value...)
-		}
-	} else {
-		found, err = d.seekables(ctx)
-	}
+	found, err := d.seekables(ctx)
 	if err != nil || len(found) == 0 {
-		return false, nil // a scan will meet the same error, and say more
+		return false, nil //nolint:nilerr // a scan will meet the same error, and say more
 	}
-	for _, s := range found {
-		if name != "" && s.part.Name != name {
-			continue
-		}
-		if err := x.seek(s, key, visit); err != nil {
-			return true, err
-		}
+	if i := slices.IndexFunc(found, func(s seekable) bool { return s.part.Name == name }); i >= 0 {
+		return true, d.index.seek(found[i], key, visit)
 	}
 	return true, nil
+}
+
+// onlyPart names the one part at or below a directory. The name is empty if there are more or none, or on any error.
+func (d *Dir) onlyPart(ctx context.Context) (holder *Dir, name string) {
+	for {
+		l, err := d.list(ctx)
+		if err != nil || len(l.skipped) > 0 || d.Name != d.PackedName() {
+			return d, ""
+		}
+		switch parts := d.unscannedParts(l); {
+		case len(parts) == 1 && len(l.children) == 0:
+			return d, parts[0].Name
+		case l.hasParts() || len(l.children) != 1:
+			return d, ""
+		}
+		d = l.children[0]
+	}
 }
 
 func (d *Dir) seekables(ctx context.Context) (found []seekable, err error) {
@@ -64,8 +70,8 @@ func (d *Dir) seekables(ctx context.Context) (found []seekable, err error) {
 	needsIndex := func(p source.Part) bool {
 		return !p.IsMap || d.index.nameOfFile(&p) != p.Name || slices.Contains(taken, p.Name)
 	}
-	if l.digest != "" && parts == nil || len(l.skipped) > 0 || d.Name != d.PackedName() ||
-		slices.ContainsFunc(parts, needsIndex) {
+	isIndexed := l.hasParts() && parts == nil
+	if isIndexed || len(l.skipped) > 0 || d.Name != d.PackedName() || slices.ContainsFunc(parts, needsIndex) {
 		return nil, errNeedsIndex
 	}
 	u := &update{Index: d.index, dir: d, listing: l, prior: d.emptySnapshot()}

@@ -89,6 +89,13 @@ func rangesOf(stored *io.SectionReader) segment.Fetch {
 	}
 }
 
+func (s *Snapshot) copyManifest(dst io.Writer) error {
+	if err := writePrefix(dst, s.id); err != nil {
+		return err
+	}
+	return s.manifest.CopyTo(dst)
+}
+
 // SameTree reports whether two snapshots of a directory are sure to have the same nodes with the same bytes.
 func (s *Snapshot) SameTree(other *Snapshot) bool {
 	return s.listing != "" && s.listing == other.listing
@@ -134,7 +141,8 @@ func (s *Snapshot) part(i int) *part {
 	}
 	p := &part{Part: new(source.Part)}
 	blob.ReadFields(s.sections[partSection].Reader(int64(start)), p.fields)
-	blob.Check(!slices.Contains(strings.Split(p.File, "/"), "..") && (!p.isShown() || int(p.group) < len(s.Groups)))
+	blob.Check(p.Size >= 0 && !slices.Contains(strings.Split(p.File, "/"), ".."))
+	blob.Check(!p.isShown() || int(p.group) < len(s.Groups))
 	if p.notes != nil {
 		p.notes.skip.Name = p.Name
 		for i := range p.notes.losses {

@@ -10,7 +10,6 @@ import (
 	"seqfs/index/blob"
 	"seqfs/index/layout"
 	"seqfs/index/segment"
-	"seqfs/index/source"
 	"seqfs/index/tree"
 	"seqfs/internal/scratch"
 	"seqfs/seqfile"
@@ -44,7 +43,7 @@ func (u *update) write() (*Snapshot, error) {
 		return nil, err
 	}
 	s.digest = u.listing.digest
-	u.shelf.sweepFiles(u.dir.folder, s, u.unmerged)
+	u.shelf.sweep(u.dir, s, u.unmerged)
 	return s, nil
 }
 
@@ -109,13 +108,12 @@ func (w *manifestWriter) addPart(i int, p *part) error {
 	}
 	h := &w.head
 	h.withheld |= p.Withheld
+	h.lenient = h.lenient || p.needsLeniency()
 	switch {
 	case p.isSkipped():
 		h.Skipped++
-		h.lenient = h.lenient || p.notes.skip.Reason != source.OtherFormat
 	case len(p.losses()) > 0:
 		h.Damaged++
-		h.lenient = true
 	}
 	if !p.isShown() {
 		return nil
@@ -170,6 +168,7 @@ func (w *manifestWriter) sumUp(result tree.Result) {
 	h := &w.head
 	h.Files, h.Size, h.TextSize, h.numbered = result.Files, result.Size, result.TextSize, result.Numbered
 	h.private = result.Private
+	h.mapFiles = w.listing.mapFiles
 	if w.dir.memory.kinds == nil {
 		h.listing = w.listing.digest
 	}

@@ -16,7 +16,11 @@ import (
 
 // List describes a directory as it is now. It opens no file, except to tell whether a data and an index are a MapFile.
 // If the directory is gone, the error matches fs.ErrNotExist.
-func (s *Source) List(d Dir) (*Listing, error) {
+func (s *Source) List(d Dir) (*Listing, error) { return s.ListKnowing(d, nil) }
+
+// ListKnowing is like List, but opens no MapFile that is as an earlier listing found it. It calls known, from any
+// goroutine, for that listing's MapFiles if it needs them.
+func (s *Source) ListKnowing(d Dir, known func() []MapStamp) (*Listing, error) {
 	if !s.IsDir() {
 		return s.listFile()
 	}
@@ -27,7 +31,7 @@ func (s *Source) List(d Dir) (*Listing, error) {
 	if err != nil {
 		return nil, err
 	}
-	l := &lister{Source: s, dir: d}
+	l := &lister{Source: s, dir: d, known: known}
 	if err := l.addAll(entries); err != nil {
 		return nil, err
 	}
@@ -60,20 +64,22 @@ func (s *Source) listFile() (*Listing, error) {
 type lister struct {
 	*Source
 	dir      Dir
-	sidecars map[string]bool // by path
+	known    func() []MapStamp // may be nil
+	sidecars map[string]bool   // by path
 	listing  Listing
 }
 
 func (l *lister) addAll(entries []storage.Entry) error {
-	if part, isMap, err := l.asMapFile(entries); err != nil || isMap {
-		// Below the root, this is a directory that became a MapFile after its parent was listed.
-		if l.dir.Path == "." {
-			part.Name = path.Base(l.URL())
-		}
-		if isMap && l.filter.takes(l.dir.Path, part.Name) {
-			l.addPart(part)
-		}
+	whole, err := l.asMapFile(entries)
+	if err != nil {
 		return err
+	}
+	if whole != nil { // below the root, a directory that became a MapFile after its parent was listed
+		if l.dir.Path == "." {
+			whole.Name = path.Base(l.URL())
+		}
+		l.addMapFile(whole)
+		return nil
 	}
 
 	l.sidecars = sidecarsAmong(entries)
@@ -145,6 +151,13 @@ func (l *lister) addPart(p Part) {
 	}
 }
 
+func (l *lister) addMapFile(m *mapFile) {
+	if l.filter.takes(l.dir.Path, m.Name) {
+		l.addPart(m.Part)
+		l.listing.MapFiles = append(l.listing.MapFiles, m.stamp)
+	}
+}
+
 func (l *lister) skip(name string, reason Reason, detail string) {
 	l.listing.Skipped = append(l.listing.Skipped, Skip{name, reason, detail})
 }
@@ -179,9 +192,8 @@ func (l *lister) addDirs(dirs []Dir) error {
 		switch part := maps[i]; {
 		case part != nil:
 			part.Name, part.File = strings.Clone(name), join(l.pathFromDir(l.pathOfDir(child)), part.File)
-			if _, part.Unfinished = finalName(name); l.filter.takes(l.dir.Path, name) {
-				l.addPart(*part)
-			}
+			_, part.Unfinished = finalName(name)
+			l.addMapFile(part)
 		case i > 0 && child.Path == dirs[i-1].Path:
 			l.skip(name, NameTaken, "")
 		default:
@@ -207,7 +219,9 @@ func collect[In, Out any](s *Source, items []In, request func(In) (Out, error)) 
 }
 
 func (l *lister) finish() *Listing {
-	listing := Listing{slices.Clone(l.listing.Parts), l.listing.Dirs, l.listing.Skipped} // with no room to spare
+	listing := l.listing
+	listing.Parts = slices.Clone(listing.Parts) // with no room to spare
+	slices.Sort(listing.MapFiles)
 	slices.SortFunc(listing.Parts, Part.Compare)
 	slices.SortFunc(listing.Skipped, func(a, b Skip) int { return cmp.Compare(a.Name, b.Name) })
 	return &listing

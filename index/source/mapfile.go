@@ -2,8 +2,11 @@ package source
 
 import (
 	"errors"
+	"fmt"
+	"hash/fnv"
 	"io/fs"
 	"path"
+	"slices"
 
 	"seqfs/internal/storage"
 	"seqfs/seqfile"
@@ -19,25 +22,31 @@ const (
 	mapBloom = "bloom"
 )
 
-// probe returns the part that a directory is, or nil if it is no MapFile. A directory that cannot be read is none, and
-// fails when it is listed itself.
-func (s *Source) probe(d Dir) (*Part, error) {
-	dir := s.pathOfDir(d)
-	if _, err := storage.StatFile(s.store, join(dir, mapData)); err != nil {
+// A MapStamp is a digest of what a listing says of the files of a MapFile.
+type MapStamp uint64
+
+type mapFile struct {
+	Part
+	stamp MapStamp
+}
+
+// probe returns the MapFile that a directory is, or nil. A directory that cannot be read is none, and fails when it is
+// listed itself.
+func (l *lister) probe(d Dir) (*mapFile, error) {
+	dir := l.pathOfDir(d)
+	if _, err := storage.StatFile(l.store, join(dir, mapData)); err != nil {
 		return nil, nil //nolint:nilerr // see above
 	}
-	entries, err := s.store.ReadDir(dir)
+	entries, err := l.store.ReadDir(dir)
 	if err != nil {
 		return nil, nil //nolint:nilerr // see above
 	}
-	if part, isMap, _ := s.asMapFile(entries); isMap {
-		return &part, nil
-	}
-	return nil, nil
+	m, _ := l.asMapFile(entries)
+	return m, nil
 }
 
-// asMapFile returns the part that the entries of a directory make, if showing only data loses no record.
-func (s *Source) asMapFile(entries []storage.Entry) (_ Part, isMap bool, err error) {
+// asMapFile returns the MapFile that the entries of a directory make, or nil if showing only data would lose a record.
+func (l *lister) asMapFile(entries []storage.Entry) (*mapFile, error) {
 	members := map[string]storage.Entry{}
 	for _, entry := range entries {
 		if !isVisible(entry) {
@@ -46,23 +55,44 @@ func (s *Source) asMapFile(entries []storage.Entry) (_ Part, isMap bool, err err
 		name := path.Base(entry.Path)
 		_, twice := members[name]
 		if twice || entry.IsDir || name != mapData && name != mapIndex && name != mapBloom {
-			return Part{}, false, nil
+			return nil, nil
 		}
 		members[name] = entry
 	}
 	data, found := members[mapData]
 	if !found {
-		return Part{}, false, nil
+		return nil, nil
 	}
-	if bloom, err := s.openMember(members[mapBloom]); bloom != nil || err != nil {
-		return Part{}, false, err
+	m := &mapFile{newPart(mapData, mapData, data), stampOf(members)}
+	m.IsMap, m.HasSidecar = true, sidecarsAmong(entries)[sidecar.Path(data.Path)]
+	if l.isKnown(m.stamp) {
+		return m, nil
 	}
-	if isIndex, err := s.mayBeIndex(members[mapIndex], data); !isIndex {
-		return Part{}, false, err
+	bloom, err := l.openMember(members[mapBloom])
+	if bloom != nil || err != nil {
+		return nil, err
 	}
-	part := newPart(mapData, mapData, data)
-	part.IsMap, part.HasSidecar = true, sidecarsAmong(entries)[sidecar.Path(data.Path)]
-	return part, true, nil
+	isIndex, err := l.mayBeIndex(members[mapIndex], data)
+	if !isIndex || err != nil {
+		return nil, err
+	}
+	return m, nil
+}
+
+func (l *lister) isKnown(stamp MapStamp) (found bool) {
+	if l.known != nil {
+		_, found = slices.BinarySearch(l.known(), stamp)
+	}
+	return found
+}
+
+func stampOf(members map[string]storage.Entry) MapStamp {
+	hash := fnv.New64a()
+	for _, name := range []string{mapData, mapIndex, mapBloom} {
+		file := members[name]
+		fmt.Fprintln(hash, file.Size, file.ModTime.UnixNano(), file.Changed, file.Version)
+	}
+	return MapStamp(hash.Sum64())
 }
 
 // mayBeIndex is false only for a file with records of its own. One that is missing or damaged has none to lose.

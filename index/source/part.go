@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"seqfs/internal/scratch"
 	"seqfs/internal/storage"
 	"seqfs/seqfile"
 	"seqfs/seqfile/codec"
@@ -26,6 +27,8 @@ type Listing struct {
 	Parts   []Part // in the order of Compare
 	Dirs    []Dir  // by name
 	Skipped []Skip // by name
+
+	MapFiles []MapStamp // in order
 }
 
 // A Part describes one version of a file that may be a SequenceFile. Only opening it tells.
@@ -147,7 +150,7 @@ func SkipFor(p Part, err error) (Skip, bool) {
 	if unknown, ok := errors.AsType[*codec.UnsupportedError](err); ok {
 		return Skip{p.Name, UnknownCodec, unknown.Error()}, true
 	}
-	if errors.Is(err, fs.ErrNotExist) {
+	if errors.Is(err, fs.ErrNotExist) && !errors.As(err, new(scratch.SpaceError)) { // which a missing TMPDIR gives
 		return Skip{Name: p.Name, Reason: Vanished}, true
 	}
 	return Skip{}, false
