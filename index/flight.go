@@ -10,17 +10,13 @@ import (
 // A flight is work that many callers may wait for, and that goes on if they stop waiting.
 type flight[T any] struct {
 	done   chan struct{}
+	ended  atomic.Bool // a look-up asks this of every directory, and a channel is dear to ask
 	result T
 	err    error
 }
 
 func (f *flight[T]) isDone() bool {
-	select {
-	case <-f.done:
-		return true
-	default:
-		return false
-	}
+	return f.ended.Load()
 }
 
 func (f *flight[T]) wait(ctx context.Context) (result T, err error) {
@@ -53,6 +49,7 @@ func (s *flightSlot[T]) share(
 	}
 	run := func() {
 		defer close(next.done)
+		defer next.ended.Store(true)
 		next.err = parallel.Guard(func() (err error) {
 			next.result, err = work()
 			return err

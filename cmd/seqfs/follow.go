@@ -11,8 +11,8 @@ import (
 const (
 	localInterval  = 2 * time.Second
 	remoteInterval = 30 * time.Second
-	// usualInterval is the value that a bare --follow has.
-	usualInterval = "auto"
+	// usualInterval is the value that a bare --follow has, and so what its help shows in brackets.
+	usualInterval = "INTERVAL"
 )
 
 // A followFlag is --follow[=INTERVAL].
@@ -59,4 +59,5 @@ func (f *followFlag) String() string {
 	return ""
 }
 
-func (*followFlag) Type() string { return "INTERVAL" }
+// Type is empty, or the help would show the value after a space, where it cannot stand.
+func (*followFlag) Type() string { return "" }

@@ -59,7 +59,7 @@ Exit status: 0 done, 1 no such key or path, 2 any other failure, 3 damaged data 
 		Version: buildVersion(),
 	}
 	root.SetFlagErrorFunc(explainFlagError)
-	root.SetHelpCommand(newHelpCommand())
+	addHelp(root)
 	root.AddCommand(newMountCommand(), newUnmountCommand(), newStatusCommand(),
 		newLsCommand(), newCatCommand(), newExtractCommand(),
 		newGetCommand(), newKeysCommand(), newTextCommand(), newInfoCommand(), newIndexCommand(), newVerifyCommand(),

@@ -55,10 +55,10 @@ that match, and the file timeline has its events in time order. by-key and its k
 // bind gives cmd the flags and the action that mount and mount.seqfs share.
 func (m *mounter) bind(cmd *cobra.Command) {
 	cmd.Flags().StringArrayVarP(&m.words, "options", "o", nil,
-		"`LIST` of allow_other, uid=, gid=, umask=, or any flag below")
+		"`LIST` of allow_other, uid=, gid=, umask=, or any other flag")
 	cmd.Flags().BoolVar(&m.lazy, "lazy", false, "index a directory only when something looks into it")
 	m.tree = addTreeFlags(cmd.Flags())
-	addFollowFlag(cmd.Flags(), &m.tree.follow, "show new records and parts, at most `INTERVAL` late (2s; remote 30s)")
+	addFollowFlag(cmd.Flags(), &m.tree.follow, "show new records and parts, at most INTERVAL late (2s; remote 30s)")
 	cmd.RunE = func(_ *cobra.Command, args []string) error {
 		if err := m.applyOptions(cmd.Flags()); err != nil {
 			return err

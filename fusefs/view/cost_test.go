@@ -293,6 +293,7 @@ func TestRotAfterIndexingIsDamage(t *testing.T) {
 
 func TestADamagedIndexNeverGivesWrongBytes(t *testing.T) {
 	cache, root := t.TempDir(), writeParts(t, "1", "2")
+	inBlocks.Write(t, filepath.Join(root, "3"), eventsOf("3", 4000)) // so that the index is mapped, and not read whole
 	t.Setenv("XDG_CACHE_HOME", cache)
 	options := view.Options{}
 	want, _ := everything(t, root, options)

@@ -20,11 +20,15 @@ const (
 	// maxMappings leaves the Go runtime a third of the 65,530 that Linux allows a process.
 	maxMappings = 43_000
 
+	// Reading a small file takes less time and memory than mapping it, but that memory cannot be paged out.
+	maxSmallFile  = 8 << 10
+	maxSmallFiles = 64 << 20
+
 	// HeapLimit is the size above which Temp uses a file.
 	HeapLimit = 256 << 10
 )
 
-var mappings atomic.Int64
+var mappings, smallFiles atomic.Int64 // the latter in bytes
 
 // Pin returns the bytes of a file. They stay readable if the file is removed, take no descriptor, and are let go when
 // nothing refers to them. In a process that has too many files for that, each read opens the file by its name.
@@ -38,10 +42,27 @@ func Pin(path string) (*io.SectionReader, error) {
 	if err := unix.Fstat(fd, &stat); err != nil {
 		return nil, &os.PathError{Op: "stat", Path: path, Err: err}
 	}
-	if stat.Size == 0 || mappings.Load() >= maxMappings {
+	switch {
+	case stat.Size == 0:
+		return io.NewSectionReader(bytes.NewReader(nil), 0, 0), nil
+	case stat.Size <= maxSmallFile && smallFiles.Load() < maxSmallFiles:
+		return readFile(fd, stat.Size)
+	case mappings.Load() >= maxMappings:
 		return io.NewSectionReader(named(path), 0, stat.Size), nil
 	}
 	return mapFile(fd, stat.Size)
+}
+
+func readFile(fd int, size int64) (*io.SectionReader, error) {
+	data := make([]byte, size)
+	n, err := unix.Pread(fd, data, 0)
+	if err != nil {
+		return nil, os.NewSyscallError("read", err)
+	}
+	r := bytes.NewReader(data[:n])
+	smallFiles.Add(size)
+	runtime.AddCleanup(r, func(size int64) { smallFiles.Add(-size) }, size)
+	return io.NewSectionReader(r, 0, int64(n)), nil
 }
 
 type named string
