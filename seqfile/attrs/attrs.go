@@ -71,36 +71,6 @@ func Combine(a, b Entry) Entry {
 	return a
 }
 
-// Join returns the value for an archive that holds the records of several others in turn, given theirs. It passes
-// over empty values, and returns one if all are. Its errors are those of [Decode] and [Encode].
-func Join(values ...string) (string, error) {
-	type identity struct{ path, target string } // a directory has no target
-	var joined []Entry
-	places := map[identity]int{}
-	text := 0
-	for _, value := range values {
-		entries, err := Decode(value)
-		if err != nil {
-			return "", err
-		}
-		for _, e := range entries {
-			id := identity{e.Path, e.Target}
-			if i, seen := places[id]; seen && !e.Mode.IsRegular() {
-				joined[i] = Combine(joined[i], e)
-				continue
-			}
-			if !e.Mode.IsRegular() {
-				places[id] = len(joined)
-			}
-			joined, text = append(joined, e), text+len(e.Path)+len(e.Target)
-		}
-		if len(joined) > MaxEntries || text > MaxText {
-			return "", ErrTooLarge
-		}
-	}
-	return Encode(joined)
-}
-
 // Put adds a value to a header's metadata, or fails with ErrTooLarge and changes nothing. An empty value adds nothing.
 func Put(header *seqfile.Header, value string) error {
 	const framing, longestSize = 1 << 10, 5 // the first covers the codec's class and all of fixed size

@@ -91,17 +91,6 @@ func TestAFileTakesAFewBytes(t *testing.T) {
 	require.Less(t, len(encoded(t, entries...)), 8*len(entries))
 }
 
-func TestJoinKeepsEveryFileAndEachDirectoryOnce(t *testing.T) {
-	dir := func(mode fs.FileMode, at int64) attrs.Entry {
-		return attrs.Entry{Path: "ab", Mode: fs.ModeDir | mode, ModTime: time.Unix(at, 0)}
-	}
-	file, link, otherLink := example[0], example[1], example[1]
-	otherLink.Target = "elsewhere"
-	joined, err := attrs.Join(encoded(t, dir(0o750, 5), file, link), "", encoded(t, file, otherLink, link, dir(0o705, 9)))
-	require.NoError(t, err)
-	requireEntries(t, []attrs.Entry{dir(0o700, 9), file, link, file, otherLink}, joined)
-}
-
 func TestWhatPutAcceptsFitsInAHeader(t *testing.T) {
 	header := seqfile.Header{KeyClass: writable.TextClass, ValueClass: writable.TextClass, Compression: seqfile.PerBlock}
 	value := strings.Repeat("A", seqfile.MaxHeaderSize)
