@@ -12,28 +12,27 @@ import (
 // parts of the output hold.
 type attributes struct {
 	entries  []attrs.Entry
-	text     int // the bytes of all paths and targets
+	shares   []int // how many of the entries each input brought
+	text     int   // the bytes of all paths and targets
 	tooLarge bool
 
 	copied map[string]int // the records of each path in the current part, if there may be another part
 }
 
+// add takes the value of the next input. After an error, that input has brought nothing.
 func (a *attributes) add(value string) error {
-	if value == "" || a.tooLarge {
+	if a.tooLarge {
 		return nil
 	}
 	entries, err := attrs.Decode(value)
-	if err != nil {
-		return err
-	}
 	for _, entry := range entries {
 		a.text += len(entry.Path) + len(entry.Target)
 	}
-	a.entries = append(a.entries, entries...)
+	a.entries, a.shares = append(a.entries, entries...), append(a.shares, len(entries))
 	if len(a.entries) > attrs.MaxEntries || a.text > attrs.MaxText {
 		*a = attributes{tooLarge: true}
 	}
-	return nil
+	return err
 }
 
 // putIn adds the entries to a header, or fails with attrs.ErrTooLarge.

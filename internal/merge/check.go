@@ -80,8 +80,7 @@ func (a *archive) compare(data *seqfile.File, index []*seqfile.File) (err error)
 		defer func() { err = errors.Join(err, order.Close()) }()
 	}
 	var found digest
-	keep := func(b *seqfile.Block) (*seqfile.Block, error) { return b, nil }
-	for block, err := range seqfile.Scan([]*seqfile.File{data}, seqfile.ScanOptions{}, keep, nil) {
+	for block, err := range blocksOf([]*seqfile.File{data}, seqfile.ScanOptions{}) {
 		if err != nil {
 			return err
 		}

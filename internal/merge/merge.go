@@ -9,6 +9,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"iter"
 
 	"seqfs/index/source"
 	"seqfs/internal/output"
@@ -136,6 +137,9 @@ func (m *merger) write() error {
 
 // writeGroup writes a group's archives into dir, or else as the output itself.
 func (m *merger) writeGroup(g *group, dir storage.OutputDir) error {
+	if err := g.alignAttributes(); err != nil {
+		return err
+	}
 	w := &groupWriter{merger: m, group: g, dir: dir}
 	defer w.discard()
 	if err := w.start(); err != nil {
@@ -163,31 +167,27 @@ func (m *merger) writeGroup(g *group, dir storage.OutputDir) error {
 
 // readGroup calls emit with every record of a group's inputs.
 func (m *merger) readGroup(g *group, emit func(key, value []byte) error) error {
-	keep := func(b *seqfile.Block) (*seqfile.Block, error) { return b, nil }
-	for _, in := range g.inputs {
+	return g.eachBatch(func(src *source.Source, batch []source.Opened) error {
 		options := seqfile.ScanOptions{Progress: m.progress}
-		if in.source.Options().Salvage {
+		if src.Options().Salvage {
 			options.Salvage = m.lose
 		}
-		for batch, err := range in.source.OpenAll(in.each) {
-			for _, opened := range batch {
-				err = cmp.Or(err, opened.Err)
-			}
+		for block, err := range blocksOf(source.Files(batch), options) {
 			if err != nil {
 				return err
 			}
-			for block, err := range seqfile.Scan(source.Files(batch), options, keep, nil) {
-				if err != nil {
-					return err
-				}
-				if err := emitAll(block, emit); err != nil {
-					return err
-				}
-				m.Before.Records += int64(block.Len())
+			if err := emitAll(block, emit); err != nil {
+				return err
 			}
+			m.Before.Records += int64(block.Len())
 		}
-	}
-	return nil
+		return nil
+	})
+}
+
+// blocksOf yields the blocks of files in order. Each lives until the next is asked for.
+func blocksOf(files []*seqfile.File, options seqfile.ScanOptions) iter.Seq2[*seqfile.Block, error] {
+	return seqfile.Scan(files, options, func(b *seqfile.Block) (*seqfile.Block, error) { return b, nil }, nil)
 }
 
 func emitAll(b *seqfile.Block, emit func(key, value []byte) error) error {

@@ -43,6 +43,26 @@ func (in *inputs) each(yield func(source.Step, error) bool) {
 
 func (g *group) keyType() *writable.Type { return writable.ForClass(g.header.KeyClass) }
 
+func (g *group) holdsWholeFiles() bool { return g.header.Metadata[seqfile.MetaLayout] == "files" }
+
+// eachBatch opens the inputs in order, a few at a time.
+func (g *group) eachBatch(visit func(*source.Source, []source.Opened) error) error {
+	for _, in := range g.inputs {
+		for batch, err := range in.source.OpenAll(in.each) {
+			for _, opened := range batch {
+				err = cmp.Or(err, opened.Err)
+			}
+			if err != nil {
+				return err
+			}
+			if err := visit(in.source, batch); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
 // survey reads every header, and settles the groups and the headers of their outputs.
 func (m *merger) survey() error {
 	for _, src := range m.Sources {

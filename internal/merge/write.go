@@ -13,6 +13,9 @@ import (
 	"seqfs/seqfile/mapfile"
 )
 
+// maxParts is how many parts have five digits. The next would sort, and so be read, before most of them.
+const maxParts = 100_000
+
 // A recordWriter is a seqfile.Writer or a mapfile.Writer.
 type recordWriter interface {
 	Append(key, value []byte) error
@@ -45,6 +48,9 @@ type groupWriter struct {
 
 func (w *groupWriter) start() (err error) {
 	name := w.nextName()
+	if w.nextNumber > maxParts {
+		return fmt.Errorf("%s: a directory may have %d parts; they must be larger", w.Output, maxParts)
+	}
 	a := &archive{name: w.Output.String(), header: w.header}
 	if name != "" {
 		a.name += "/" + name
@@ -129,7 +135,7 @@ func (w *groupWriter) append(key, value []byte) error {
 	if w.PartSize == 0 {
 		return nil
 	}
-	if w.header.Metadata[seqfile.MetaLayout] == "files" {
+	if w.holdsWholeFiles() {
 		w.attributes.count(key)
 	}
 	const overhead = 8 // of an uncompressed record
