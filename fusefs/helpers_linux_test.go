@@ -5,7 +5,6 @@ import (
 	"maps"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"sync"
 	"testing"
 
@@ -18,9 +17,9 @@ import (
 )
 
 // openView returns the view of an archive, and a function that says how many blocks it has decoded.
-func openView(t *testing.T, path string) (v *view.View, decoded func() int) {
-	options := view.Options{Index: index.Options{File: filepath.Join(t.TempDir(), "index")}}
-	v, err := view.Open(t.Context(), path, options)
+func openView(t *testing.T, path string, options index.Options) (v *view.View, decoded func() int) {
+	t.Setenv("XDG_CACHE_HOME", t.TempDir())
+	v, err := view.Open(t.Context(), path, view.Options{Index: options})
 	require.NoError(t, err)
 	t.Cleanup(func() { require.NoError(t, v.Close()) })
 	return v, func() int { return int(v.Stats().Decoded) }
@@ -37,9 +36,9 @@ type countedMount struct {
 	messages map[string]int // by kind
 }
 
-func mountCounted(t *testing.T, path string) *countedMount {
+func mountCounted(t *testing.T, path string, indexOptions index.Options) *countedMount {
 	seqtest.NeedMounts(t)
-	v, decoded := openView(t, path)
+	v, decoded := openView(t, path, indexOptions)
 	options := Options{UID: uint32(os.Getuid()), Log: log.New(t.Output(), "", 0)}
 	a := newAdapter(v, options)
 	m := &countedMount{RawFileSystem: a, dir: t.TempDir(), decoded: decoded, messages: map[string]int{}}

@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"seqfs/index"
 	"seqfs/internal/seqtest/archive"
 	"seqfs/seqfile"
 )
@@ -24,8 +25,13 @@ const (
 	readAll = `find "$1" -type f -exec cat {} +`
 )
 
-// mountFiles mounts files named d0/0000.txt and up, 500 to a directory, and returns their content in order.
 func mountFiles(t *testing.T, count, size int) (m *countedMount, content string) {
+	path, content := writeFiles(t, count, size)
+	return mountCounted(t, path, index.Options{}), content
+}
+
+// writeFiles packs files named d0/0000.txt and up, 500 to a directory, and returns their content in order.
+func writeFiles(t *testing.T, count, size int) (path, content string) {
 	var pairs []archive.Pair
 	var all strings.Builder
 	for i := range count {
@@ -34,7 +40,7 @@ func mountFiles(t *testing.T, count, size int) (m *countedMount, content string)
 		all.WriteString(value)
 	}
 	format := archive.Format{Compression: seqfile.PerBlock, Binary: true, BlockSize: largeSize / 2}
-	return mountCounted(t, format.Temp(t, pairs)), all.String()
+	return format.Temp(t, pairs), all.String()
 }
 
 func TestAReaderInOrderCostsFewMessagesPerFile(t *testing.T) {
