@@ -15,6 +15,16 @@ import (
 
 var consoleBlock = regexp.MustCompile("(?s)```console\n(.*?)```")
 
+// missingTool returns a program that an example runs and this machine lacks, or "".
+func missingTool(example string) string {
+	for _, tool := range []string{"duckdb", "jq", "lnav"} {
+		if _, err := exec.LookPath(tool); err != nil && strings.Contains(example, "$ "+tool+" ") {
+			return tool
+		}
+	}
+	return ""
+}
+
 // TestTheManualIsTrue runs each console block of the manual, and expects exactly the output that it shows.
 func TestTheManualIsTrue(t *testing.T) {
 	seqtest.NeedMounts(t)
@@ -30,9 +40,8 @@ func TestTheManualIsTrue(t *testing.T) {
 		blocks := consoleBlock.FindAllStringSubmatch(string(text), -1)
 		require.NotEmpty(t, blocks, page)
 		for _, block := range blocks {
-			if _, err := exec.LookPath("duckdb"); err != nil && os.Getenv("CI") != "true" &&
-				strings.Contains(block[1], "$ duckdb") {
-				t.Logf("%s: an example is passed over, as duckdb is not installed", page)
+			if tool := missingTool(block[1]); tool != "" && os.Getenv("CI") != "true" {
+				t.Logf("%s: an example is passed over, as %s is not installed", page, tool)
 				continue
 			}
 			script, want := "exec 2>&1; set +e\n", ""
@@ -45,6 +54,9 @@ func TestTheManualIsTrue(t *testing.T) {
 			}
 			cmd := inShell(t, script)
 			cmd.Dir = seqtest.Root()
+			if strings.Contains(script, "lnav") { // which keeps its settings there
+				cmd.Env = append(cmd.Env, "XDG_CONFIG_HOME="+t.TempDir())
+			}
 			require.Equal(t, want, seqtest.Finish(t, cmd).Stdout, script)
 		}
 	}
