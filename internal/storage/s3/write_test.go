@@ -5,6 +5,8 @@ import (
 	"io/fs"
 	"net/http"
 	"net/http/httptest"
+	"runtime"
+	"strconv"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -217,4 +219,36 @@ func TestDirectoryThatCannotBeFinishedIsWithdrawn(t *testing.T) {
 	dir.Discard()
 	require.Equal(t, []string{"POST map/data", "DELETE map/data"}, b.writes)
 	require.Empty(t, b.uploads)
+}
+
+func TestDirectoryKeepsNoCommittedMemberInMemory(t *testing.T) {
+	b := newBucket(nil)
+	s := serve(t, func(w http.ResponseWriter, r *http.Request) {
+		if r.URL.Query().Has("partNumber") { // the bucket would keep it in this process
+			_, _ = io.Copy(io.Discard, r.Body)
+		} else {
+			b.ServeHTTP(w, r)
+		}
+	})
+	heap := func() int64 {
+		var memory runtime.MemStats
+		runtime.GC()
+		runtime.ReadMemStats(&memory)
+		return int64(memory.HeapAlloc)
+	}
+	dir, err := storage.CreateDir(s, "/parts", fresh)
+	require.NoError(t, err)
+	defer dir.Discard()
+
+	const members, size = 40, 1 << 20
+	before := heap()
+	for i := range members {
+		out, err := dir.Create(strconv.Itoa(i))
+		require.NoError(t, err)
+		_, err = out.Write(make([]byte, size))
+		require.NoError(t, err)
+		require.NoError(t, out.Commit())
+	}
+	require.Less(t, heap()-before, int64(members*size/4))
+	require.Empty(t, b.objects)
 }
