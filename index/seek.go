@@ -23,8 +23,8 @@ type seekable struct {
 
 // Seek answers a key query on one MapFile through its own index, with no scan. It visits what by-key/key holds at or
 // below a directory, or in the file of one name there: the path of each record's file, and its line. It reports false,
-// having visited nothing, if only an index can tell. That includes a query on several MapFiles: each that lacks the key
-// would be read whole to be sure of that, and by every query.
+// having visited nothing, if only an index can tell. That includes a miss, and so a query on several MapFiles: the
+// writer may have had an order of its own, so every such query would have to read all the keys.
 func (d *Dir) Seek(
 	ctx context.Context, key, name string, visit func(path string, line []byte) error,
 ) (answered bool, err error) {
@@ -39,7 +39,7 @@ func (d *Dir) Seek(
 		return false, nil //nolint:nilerr // a scan will meet the same error, and say more
 	}
 	if i := slices.IndexFunc(found, func(s seekable) bool { return s.part.Name == name }); i >= 0 {
-		return true, d.index.seek(found[i], key, visit)
+		return d.index.seek(found[i], key, visit)
 	}
 	return true, nil
 }
@@ -88,27 +88,30 @@ func (d *Dir) seekables(ctx context.Context) (found []seekable, err error) {
 	return found, nil
 }
 
-func (x *Index) seek(s seekable, key string, visit func(path string, line []byte) error) error {
+func (x *Index) seek(s seekable, key string, visit func(path string, line []byte) error) (answered bool, err error) {
 	serialized, ok := s.layout.SerializeKey(key)
 	if !ok {
-		return nil
+		return true, nil
 	}
 	data, err := x.Source.Open(s.dir, s.part)
 	if err != nil {
-		return err
+		return true, err
 	}
-	mapIndex, _ := x.Source.OpenMapIndex(s.dir, s.part) // without it, Find reads the data
+	mapIndex, _ := x.Source.OpenMapIndex(s.dir, s.part) // one that cannot be read leads nowhere
+	if leads, err := mapfile.Leads(data, mapIndex, serialized); err != nil || !leads {
+		return err != nil, err
+	}
 	var line []byte
 	for record, err := range mapfile.Find(data, mapIndex, serialized) {
 		if err != nil {
-			return err
+			return true, err
 		}
 		if line, err = s.layout.ValueType.AppendRaw(line[:0], record.Value); err != nil {
-			return fmt.Errorf("%s: a record at offset %d: value: %w", data.Name, record.Offset, err)
+			return true, fmt.Errorf("%s: a record at offset %d: value: %w", data.Name, record.Offset, err)
 		}
 		if err := visit(path.Join(s.dir.Path, s.part.Name), append(line, '\n')); err != nil {
-			return err
+			return true, err
 		}
 	}
-	return nil
+	return true, nil
 }
