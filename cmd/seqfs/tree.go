@@ -16,6 +16,7 @@ import (
 	"seqfs/fusefs/view"
 	"seqfs/index"
 	"seqfs/index/source"
+	"seqfs/seqfile/writable"
 )
 
 // A scan that has run for hintDelay, and looks like taking longScan in all, is worth a hint.
@@ -33,6 +34,7 @@ func (t *treeFlags) open(arg string) (*view.View, error) {
 	options.Lazy, options.Source = true, t.source.options()
 	options.Source.Unfinished = options.Source.Unfinished || t.follow.on
 	options.Source.Notice, options.Index.Notice = t.tell, t.tell
+	options.Index.Layout.Using = func(key, value *writable.Type) { tellUnknownClasses(t.tell, key, value) }
 	src, err := source.Open(arg, options.Source)
 	if err != nil {
 		return nil, err

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"fmt"
 	"sync"
 
 	"github.com/spf13/pflag"
@@ -22,26 +23,27 @@ var notedClasses sync.Map
 
 // noteUnknownClasses says, once for each class, that keys or values show as bytes.
 func noteUnknownClasses(key, value *writable.Type) {
+	tellUnknownClasses(func(notice error) { notef("%v", notice) }, key, value)
+}
+
+func tellUnknownClasses(tell func(error), key, value *writable.Type) {
 	note := func(role string, t *writable.Type) {
 		if !t.Unknown() {
 			return
 		}
 		if _, noted := notedClasses.LoadOrStore(role+t.Class(), true); !noted {
-			notef("%ss of the unknown class %s show as bytes; --%s-schema decodes them", role, quote(t.Class()), role)
+			tell(fmt.Errorf("%ss of the unknown class %s show as bytes; --%[1]s-schema decodes them", role, quote(t.Class())))
 		}
 	}
 	note("key", key)
 	note("value", value)
 }
 
-// noteUnknownClassesIn covers the groups of some directories, and whatever was read without an index.
+// noteUnknownClassesIn covers directories whose index was cached, and whose types nothing has needed yet.
 func noteUnknownClassesIn(rules *layout.Rules, snapshots []*index.Snapshot) {
 	for _, snapshot := range snapshots {
 		for _, group := range snapshot.Groups {
-			_, _ = rules.Layout(group.Spec()) // a scan has met any error
+			_, _ = rules.Layout(group.Spec()) // this tells; a scan has met any error
 		}
-	}
-	for l := range rules.Layouts {
-		noteUnknownClasses(l.KeyType, l.ValueType)
 	}
 }

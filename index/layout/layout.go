@@ -76,12 +76,10 @@ func (r *Rules) Layout(spec Spec) (*Layout, error) {
 	}
 	l := &Layout{spec, keyType, valueType, r, r.clock == nil && keyType.Class() == writable.LongClass}
 	r.layouts.Store(spec, l)
+	if r.Options.Using != nil {
+		r.Options.Using(keyType, valueType)
+	}
 	return l, nil
-}
-
-// Layouts yields every Layout that has been asked for so far.
-func (r *Rules) Layouts(yield func(*Layout) bool) {
-	r.layouts.Range(func(_, made any) bool { return yield(made.(*Layout)) })
 }
 
 // NeedsValues reports whether Place needs a block's values, and not only their sizes.

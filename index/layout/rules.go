@@ -36,6 +36,9 @@ type Options struct {
 	Time       string // a selector, or "start"
 	TimeFormat string // strftime
 	TimeZone   string // of times that name none; the local one if empty
+
+	// Using, if set, is told of the types of each Layout when that is first needed. It is called from any goroutine.
+	Using func(key, value *writable.Type)
 }
 
 // A Lookup names the values that any of some selectors find. One named KeyName takes the place of the stored keys.
