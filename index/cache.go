@@ -39,6 +39,7 @@ type cache struct {
 	root    string // ends in a slash
 	noRoot  error  // why there is none
 	notice  func(error)
+	spool   blob.Spool // for what the directory cannot take
 	written atomic.Int64
 	failure atomic.Pointer[error] // the latest
 }
@@ -78,7 +79,7 @@ func (c *cache) keep(name string, write func(io.Writer) error) (*io.SectionReade
 	if storeErr == nil {
 		return stored, nil
 	}
-	stored, err := blob.Temp(write)
+	stored, err := c.spool.Keep(write)
 	if err != nil || errors.Is(storeErr, errReplaced) {
 		return stored, err
 	}

@@ -2,14 +2,11 @@ package index
 
 import (
 	"cmp"
-	"context"
 	"errors"
 	"fmt"
-	"slices"
 
 	"seqfs/index/blob"
 	"seqfs/index/layout"
-	"seqfs/index/source"
 	"seqfs/seqfile"
 )
 
@@ -44,29 +41,17 @@ func (t *headerTable) add(h *seqfile.Header, rules *layout.Rules) uint32 {
 	return t.numbers[stored]
 }
 
-// settleGroups sorts the parts into groups, and settles each group's layout. A part that was scanned under another
-// has to be scanned again.
-func (u *update) settleGroups() error {
-	numbers, byHeader := map[layout.Spec]int{}, make([]int, len(u.headers.rows)+1) // both from 1
-	var members [][]int
-	for i := range u.parts {
-		p := &u.parts[i]
-		if !p.isShown() {
-			continue
-		}
-		if byHeader[p.header] == 0 {
-			spec := u.headers.rows[p.header-1].spec
-			if numbers[spec] == 0 {
-				u.groups, members = append(u.groups, Group{Declared: spec}), append(members, nil)
-				numbers[spec] = len(u.groups)
-			}
-			byHeader[p.header] = numbers[spec]
-		}
-		p.group = uint32(byHeader[p.header] - 1)
-		members[p.group] = append(members[p.group], i)
+// sizeOf returns the stored size of a header that this update has read, and else 0.
+func (t *headerTable) sizeOf(number uint32) int64 {
+	if number == 0 {
+		return 0
 	}
+	return t.rows[number-1].Size
+}
 
-	for number, parts := range members {
+// settleGroups settles the layout of each group. A part that was scanned under another has to be scanned again.
+func (u *update) settleGroups() error {
+	for number, parts := range u.sortIntoGroups() {
 		g := &u.groups[number]
 		l, err := u.settleGroup(g, parts)
 		if err != nil {
@@ -82,6 +67,31 @@ func (u *update) settleGroups() error {
 	return nil
 }
 
+// sortIntoGroups numbers the groups in the order of their first parts, and returns the parts of each.
+func (u *update) sortIntoGroups() (members [][]int) {
+	bySpec := map[layout.Spec]uint32{}
+	byHeader := map[uint32]uint32{} // a spec may hold a long schema, which is dear to hash for every part
+	groupOf := func(spec layout.Spec) uint32 {
+		if _, found := bySpec[spec]; !found {
+			bySpec[spec] = uint32(len(u.groups))
+			u.groups, members = append(u.groups, Group{Declared: spec}), append(members, nil)
+		}
+		return bySpec[spec]
+	}
+	for i := range u.parts {
+		p := &u.parts[i]
+		if !p.isShown() {
+			continue
+		}
+		if _, found := byHeader[p.header]; !found {
+			byHeader[p.header] = groupOf(u.headers.rows[p.header-1].spec)
+		}
+		p.group = byHeader[p.header]
+		members[p.group] = append(members[p.group], i)
+	}
+	return members
+}
+
 func (u *update) settleGroup(g *Group, parts []int) (*layout.Layout, error) {
 	l, err := u.Rules.Layout(g.Declared)
 	if err != nil {
@@ -89,7 +99,8 @@ func (u *update) settleGroup(g *Group, parts []int) (*layout.Layout, error) {
 	}
 	g.Kind = cmp.Or(g.Declared.Kind, u.dir.memory.kinds[g.Declared])
 	if g.Kind == "" {
-		if g.Kind, err = u.guess(l, parts); err != nil {
+		g.Kind, err = u.guess(l, parts)
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -108,20 +119,17 @@ func (u *update) guess(l *layout.Layout, parts []int) (layout.Kind, error) {
 			}
 			continue
 		}
-		if p.note().sample == nil {
-			own, err := u.sample(l, p)
-			if errors.Is(err, seqfile.ErrDamaged) {
-				damage = cmp.Or(damage, err)
-				continue
-			} else if err != nil {
-				if err := u.passOver(i, err); err != nil {
-					return "", err
-				}
-				continue
+		err := u.takeSample(l, p)
+		switch {
+		case err == nil:
+			sample.Add(*p.notes.sample)
+		case errors.Is(err, seqfile.ErrDamaged): // the scan will meet it
+			damage = cmp.Or(damage, err)
+		default:
+			if err := u.passOver(i, err); err != nil {
+				return "", err
 			}
-			p.notes.sample = &own
 		}
-		sample.Add(*p.notes.sample)
 	}
 	if sample.Records == "" && !u.goesOnAfterDamage() {
 		return sample.Guess(), damage
@@ -129,65 +137,19 @@ func (u *update) guess(l *layout.Layout, parts []int) (layout.Kind, error) {
 	return sample.Guess(), nil
 }
 
-func (u *update) sample(l *layout.Layout, p *part) (layout.Sample, error) {
+// takeSample leaves a sample in a part's notes, unless they have one.
+func (u *update) takeSample(l *layout.Layout, p *part) error {
+	if p.notes != nil && p.notes.sample != nil {
+		return nil
+	}
 	file, err := u.files.open(u.dir, p.Part)
 	if err != nil {
-		return layout.Sample{}, err
-	}
-	return l.Sample(file)
-}
-
-// Traits say which look-ups are worth listing.
-type Traits struct {
-	KeysArePaths bool // by-key can tell nothing that the tree does not
-	HasTimes     bool
-}
-
-// Traits describes the source by its first directory that has parts, so that lazy and eager trees agree. It scans
-// nothing: of a directory that has not been scanned, it looks at the first records.
-func (x *Index) Traits(ctx context.Context) (traits Traits, found bool, err error) {
-	traits, found = x.root.traits(ctx)
-	traits.KeysArePaths = traits.KeysArePaths && x.Rules.StoredKeys()
-	traits.HasTimes = traits.HasTimes || x.options.Layout.Time != ""
-	return traits, found, ctx.Err()
-}
-
-// traits passes over what cannot be read, which fails when it is looked into.
-func (d *Dir) traits(ctx context.Context) (traits Traits, found bool) {
-	l, err := d.list(ctx)
-	if err != nil {
-		return traits, false
-	}
-	parts := d.unscannedParts(l)
-	if s := d.snapshot.Load(); s != nil && s.Records > 0 {
-		hasKeys := slices.ContainsFunc(s.Groups, func(g Group) bool { return g.Kind != layout.Files })
-		return Traits{KeysArePaths: !hasKeys, HasTimes: s.Timed > 0}, true
-	}
-	for i := 0; i < len(parts) && ctx.Err() == nil; i++ {
-		if traits, err = d.traitsOf(&parts[i]); err == nil {
-			return traits, true
-		}
-	}
-	for _, child := range l.children {
-		if traits, found = child.traits(ctx); found {
-			break
-		}
-	}
-	return traits, found
-}
-
-func (d *Dir) traitsOf(p *source.Part) (Traits, error) {
-	file, err := d.index.files.open(d, p)
-	if err != nil {
-		return Traits{}, err
-	}
-	l, err := d.index.Rules.Layout(d.index.Rules.SpecFor(&file.Header))
-	if err != nil {
-		return Traits{}, err
+		return err
 	}
 	sample, err := l.Sample(file)
-	if err == nil && sample.Records == "" {
-		err = errors.New("no records")
+	if err != nil {
+		return err
 	}
-	return Traits{cmp.Or(l.Kind, sample.Guess()) == layout.Files, sample.HasTimes()}, err
+	p.note().sample = &sample
+	return nil
 }

@@ -70,21 +70,27 @@ func (u *update) hasShownPrior() bool { return u.prior == u.dir.snapshot.Load() 
 // workFor says what it takes to bring an earlier version of a part up to date.
 func (u *update) workFor(listed *source.Part, old *part) work {
 	var (
-		isAllowed      = !old.needsLeniency() || u.goesOnAfterDamage()
-		hasHoles       = len(old.losses()) > 0 && old.losses()[0].Offset < old.end
-		isSameFile     = listed.Version == old.Version && listed.HasSidecar == old.HasSidecar
-		grownOrRenamed = listed.Size > old.Size || listed.File != old.File
-		isDoubted      = old.mayOweLossToSidecar() && !u.hasShownPrior()
+		isAllowed  = !old.needsLeniency() || u.goesOnAfterDamage()
+		hasHoles   = len(old.losses()) > 0 && old.losses()[0].Offset < old.end
+		isSameFile = listed.Version == old.Version && listed.HasSidecar == old.HasSidecar
+		isDoubted  = old.mayOweLossToSidecar() && !u.hasShownPrior()
 	)
 	switch {
 	case *listed == *old.Part && isAllowed && !isDoubted:
 		return nothing
 	case !old.isShown() || listed.Size < old.Size || hasHoles:
 		return scanWhole
-	case isSameFile && grownOrRenamed:
+	case isSameFile && (listed.File != old.File || u.seemsAppended(listed, old)):
 		return checkEnd
 	}
 	return checkAll
+}
+
+// seemsAppended tells a part that has grown from one that cp -p has made whole, which sets its time by hand. While
+// following, a wrong doubt would cost a whole part at each interval.
+func (u *update) seemsAppended(listed *source.Part, old *part) bool {
+	timeWasSet := listed.Changed != 0 && listed.Changed != listed.ModTime
+	return listed.Size > old.Size && (!timeWasSet || u.hasShownPrior())
 }
 
 // needsLeniency reports whether something was passed over that only some options allow.

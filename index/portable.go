@@ -30,6 +30,7 @@ import (
 type portable struct {
 	index *Index
 	path  string
+	spool blob.Spool // holds new files until they are saved
 
 	mu      sync.Mutex
 	top     portableFolder
@@ -182,7 +183,7 @@ func (p *portable) open(name string) (*io.SectionReader, error) {
 }
 
 func (p *portable) keep(name string, write func(io.Writer) error) (*io.SectionReader, error) {
-	stored, err := blob.Temp(write)
+	stored, err := p.spool.Keep(write)
 	if err != nil {
 		return nil, err
 	}

@@ -12,15 +12,12 @@ import (
 	"seqfs/seqfile"
 )
 
-// partsPerBatch bounds the headers that a scan holds.
-const partsPerBatch = 2048
-
 // scan reads what is new in the parts, and adds it as one segment.
 func (u *update) scan() error {
 	for {
 		var wanted []int
 		for i := range u.parts {
-			if work := u.states[i].work; work == scanWhole || work == scanRest && u.parts[i].end < u.parts[i].Size {
+			if u.needsScan(i) {
 				wanted = append(wanted, i)
 			}
 		}
@@ -31,6 +28,24 @@ func (u *update) scan() error {
 			return err
 		}
 	}
+}
+
+func (u *update) needsScan(i int) bool {
+	work, p := u.states[i].work, &u.parts[i]
+	return work == scanWhole || work == scanRest && p.end < p.Size
+}
+
+// firstBatch returns as many of some parts as may be open at a time.
+func (u *update) firstBatch(parts []int) []int {
+	var memory int64
+	for n, i := range parts {
+		if n == maxOpenParts || memory > openPartsBudget {
+			return parts[:n]
+		}
+		p := &u.parts[i]
+		memory += memoryOfOpen(p.Part, u.headers.sizeOf(p.header))
+	}
+	return parts
 }
 
 // A scanner makes one segment.
@@ -45,13 +60,16 @@ type scanner struct {
 }
 
 func (u *update) scanParts(wanted []int) error {
-	s := &scanner{update: u, builder: segment.NewBuilder(len(u.Rules.Lookups)), number: uint32(len(u.segments))}
-	s.current = -1
+	s := &scanner{
+		update: u, builder: segment.NewBuilder(len(u.Rules.Lookups)), number: uint32(len(u.segments)), current: -1,
+	}
 	defer s.builder.Release()
-	for batch := range slices.Chunk(wanted, partsPerBatch) {
+	for rest := wanted; len(rest) > 0; {
+		batch := u.firstBatch(rest)
 		if err := s.scanBatch(batch); err != nil {
 			return err
 		}
+		rest = rest[len(batch):]
 	}
 	for _, i := range wanted {
 		u.states[i].work = nothing
@@ -79,34 +97,17 @@ func (u *update) addSegment(b *segment.Builder) error {
 }
 
 func (s *scanner) scanBatch(batch []int) error {
-	type opened struct {
-		file *seqfile.File
-		err  error
-	}
-	results, err := parallel.Collect(s.width(), batch, func(i int) (o opened, _ error) {
-		o.file, o.err = s.files.open(s.dir, s.parts[i].Part)
-		return o, nil
-	})
+	files, err := s.openBatch(batch)
 	if err != nil {
 		return err
 	}
-	var files []*seqfile.File
-	s.byFile = map[*seqfile.File]int{}
-	for n, i := range batch {
-		file, p := results[n].file, &s.parts[i]
-		if file == nil {
-			if err := s.passOver(i, results[n].err); err != nil {
-				return err
-			}
-			continue
-		}
-		p.end = max(p.end, file.Header.Size)
-		file = file.From(p.end)
-		files, s.byFile[file] = append(files, file), i
-	}
 	for len(files) > 0 {
-		failed, err := s.scanFiles(files)
-		if err != nil || failed == nil {
+		cause := s.scanFiles(files)
+		if cause == nil {
+			return nil
+		}
+		failed, err := s.excuse(cause)
+		if err != nil {
 			return err
 		}
 		files = files[slices.Index(files, failed)+1:]
@@ -114,20 +115,42 @@ func (s *scanner) scanBatch(batch []int) error {
 	return nil
 }
 
+// openBatch returns what is left to scan of each of some parts.
+func (s *scanner) openBatch(batch []int) (files []*seqfile.File, err error) {
+	opened, err := parallel.Collect(s.width(), batch, func(i int) (openedPart, error) {
+		file, err := s.files.open(s.dir, s.parts[i].Part)
+		return openedPart{number: i, file: file, err: err}, nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	s.byFile = map[*seqfile.File]int{}
+	for _, o := range opened {
+		if o.err != nil {
+			if err := s.passOver(o.number, o.err); err != nil {
+				return nil, err
+			}
+			continue
+		}
+		p := &s.parts[o.number]
+		p.end = max(p.end, o.file.Header.Size)
+		rest := o.file.From(p.end)
+		files, s.byFile[rest] = append(files, rest), o.number
+	}
+	return files, nil
+}
+
 type placedBlock struct {
 	*layout.Placement
 	block *seqfile.Block
 }
 
-func (s *scanner) layoutOf(f *seqfile.File) *layout.Layout {
-	return s.layouts[s.parts[s.byFile[f]].group]
-}
-
-// scanFiles goes on until a file fails. If that need not fail the directory, it returns the file.
-func (s *scanner) scanFiles(files []*seqfile.File) (failed *seqfile.File, err error) {
+// scanFiles goes on until a file fails.
+func (s *scanner) scanFiles(files []*seqfile.File) error {
 	byName, layouts := map[string]*part{}, map[*seqfile.File]*layout.Layout{}
 	for _, f := range files {
-		byName[f.Name], layouts[f] = &s.parts[s.byFile[f]], s.layoutOf(f)
+		p := &s.parts[s.byFile[f]]
+		byName[f.Name], layouts[f] = p, s.layouts[p.group]
 	}
 	options := seqfile.ScanOptions{Progress: func(bytes int64) { s.counters.done.Add(bytes) }}
 	if s.goesOnAfterDamage() {
@@ -142,15 +165,15 @@ func (s *scanner) scanFiles(files []*seqfile.File) (failed *seqfile.File, err er
 	}
 	for placed, err := range seqfile.Scan(files, options, place, placedBlock.Release) {
 		if err != nil {
-			return s.recover(err)
+			return err
 		}
 		err = s.add(placed)
 		placed.Release()
 		if err != nil {
-			return nil, err
+			return err
 		}
 	}
-	return nil, nil
+	return nil
 }
 
 // lose notes damage. Unless it is salvaged, nothing after it counts.
@@ -163,7 +186,8 @@ func (s *scanner) lose(p *part, loss seqfile.Loss) {
 	}
 }
 
-func (s *scanner) recover(cause error) (failed *seqfile.File, err error) {
+// excuse notes why a scan has stopped and returns the file at fault, unless that must fail the directory.
+func (s *scanner) excuse(cause error) (failed *seqfile.File, err error) {
 	if read, ok := errors.AsType[*seqfile.ReadError](cause); ok {
 		return read.File, s.passOver(s.byFile[read.File], cause)
 	}
@@ -176,8 +200,10 @@ func (s *scanner) recover(cause error) (failed *seqfile.File, err error) {
 	if !s.Follows() {
 		return nil, cause
 	}
-	detail := fmt.Sprintf("record %d: %v", misfit.Record, misfit.Err)
-	s.lose(p, seqfile.Loss{DamageError: seqfile.DamageError{Offset: p.end, Cause: unshowable, Detail: detail}, End: p.Size})
+	damage := seqfile.DamageError{
+		Offset: p.end, Cause: unshowable, Detail: fmt.Sprintf("record %d: %v", misfit.Record, misfit.Err),
+	}
+	s.lose(p, seqfile.Loss{DamageError: damage, End: p.Size})
 	return misfit.File, nil
 }
 

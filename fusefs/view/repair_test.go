@@ -74,6 +74,19 @@ func TestSalvageLooksAgainOnceASidecarIsRestored(t *testing.T) {
 	require.Equal(t, 200, linesWith(good))
 }
 
+func TestARestoredPartIsIndexedAgainEvenIfItIsLonger(t *testing.T) {
+	format := archive.Format{Compression: seqfile.PerBlock, BlockSize: 200, Codec: "lz4"}
+	path := format.Temp(t, append([]archive.Pair{{Key: "alice", Value: "1"}}, eventsOf("x", 50)...))
+	good, err := os.ReadFile(path)
+	require.NoError(t, err)
+	rottenAndCut := bytes.Replace(good, []byte("alice"), []byte("alike"), 1)[:len(good)-5]
+	require.NoError(t, os.WriteFile(path, rottenAndCut, 0o666))
+	options := view.Options{Source: source.Options{Salvage: true}}
+	resolve(t, openView(t, path, options), "by-key/alike")
+	overwrite(t, path, good)
+	resolve(t, openView(t, path, options), "by-key/alice")
+}
+
 func TestAMissingTMPDIRIsNoDeletedPart(t *testing.T) {
 	root := writeParts(t, "2")
 	large := []archive.Pair{{Key: "k", Value: strings.Repeat("x", 20<<20)}}

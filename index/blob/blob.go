@@ -105,6 +105,7 @@ func (b *Blob) Sections(count int) []Section {
 		end := int64(le.Uint64(ends[8*i:]))
 		sections[i], start = b.Whole().Slice(start, end-start), end
 	}
+	Check(start == b.size-8*int64(count)) // a blob that is cut between two chunks passes its checksums
 	return sections
 }
 

@@ -7,6 +7,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"runtime"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -81,4 +82,30 @@ func TestAPinnedFileOutlivesItsNameAndFaultsWhenCut(t *testing.T) {
 	whole := Open(7, pinned).Whole()
 	require.Equal(t, "x", string(whole.Bytes(0, 1)))
 	require.ErrorIs(t, try(func() { whole.Bytes(10*chunkSize, 1) }), ErrInvalid)
+}
+
+func TestABlobCutBetweenChunksHasNoSections(t *testing.T) {
+	stored := store(t, 7, make([]byte, 2*chunkSize), nil)
+	require.ErrorIs(t, try(func() { open(7, stored[:storedChunkSize]).Sections(2) }), ErrInvalid)
+}
+
+func TestManySmallFilesDoNotFillTheHeap(t *testing.T) {
+	const size, count = 100 << 10, 4 * spoolHeapBudget / (100 << 10)
+	contentOf := func(i int) []byte { return bytes.Repeat([]byte{byte(i), byte(i >> 8)}, size/2) }
+	var spool Spool
+	var kept []*io.SectionReader
+	for i := range count {
+		stored, err := spool.Keep(func(w io.Writer) error { _, err := w.Write(contentOf(i)); return err })
+		require.NoError(t, err)
+		kept = append(kept, stored)
+	}
+	var memory runtime.MemStats
+	runtime.GC()
+	runtime.ReadMemStats(&memory)
+	require.Less(t, int(memory.HeapAlloc), 2*spoolHeapBudget+cacheBudget)
+	for i, stored := range kept {
+		content, err := io.ReadAll(stored)
+		require.NoError(t, err)
+		require.True(t, bytes.Equal(contentOf(i), content), i)
+	}
 }

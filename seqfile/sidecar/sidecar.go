@@ -22,7 +22,9 @@ const (
 	maxChunk   = 1 << 20
 
 	// pieceSize is how much of a sidecar is read at a time. It covers 8 MiB of a usual file.
-	pieceSize = 64 << 10
+	pieceSize  = 64 << 10
+	keptPieces = 4
+	usualChunk = 512
 )
 
 var (
@@ -37,6 +39,9 @@ func Path(file string) string {
 	dir, name := path.Split(file)
 	return dir + "." + name + ".crc"
 }
+
+// Memory returns the most that a Reader holds for a file of some size, if its chunks are as usual.
+func Memory(fileSize int64) int64 { return min(fileSize/usualChunk*sumSize, keptPieces*pieceSize) }
 
 // A Mismatch is a range of a file, from Start up to End, that its sidecar does not vouch for.
 type Mismatch struct {
@@ -68,7 +73,7 @@ type Reader struct {
 	file, sums Bytes
 	options    Options
 	chunkSize  int64
-	pieces     [4]atomic.Pointer[piece] // the latest, by number
+	pieces     [keptPieces]atomic.Pointer[piece] // the latest, by number
 }
 
 // A piece is one read of a sidecar.
