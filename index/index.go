@@ -34,8 +34,6 @@ import (
 	"sync/atomic"
 	"time"
 
-	"golang.org/x/sync/semaphore"
-
 	"seqfs/index/blob"
 	"seqfs/index/layout"
 	"seqfs/index/source"
@@ -81,7 +79,7 @@ type Index struct {
 	shelf   shelf
 	store   *store // nil if there is none
 	files   openFiles
-	scans   *semaphore.Weighted
+	gate    *scanGate
 	running sync.WaitGroup
 	life    context.Context // ends at Close
 	end     context.CancelFunc
@@ -94,7 +92,7 @@ type Index struct {
 
 // Open returns the index of a source, which must stay open until the index is closed. It lists and scans nothing.
 func Open(src *source.Source, options Options) (_ *Index, err error) {
-	x := &Index{Source: src, options: options, scans: semaphore.NewWeighted(scanBudget)}
+	x := &Index{Source: src, options: options}
 	if x.Rules, err = layout.Compile(options.Layout); err != nil {
 		return nil, err
 	}
@@ -110,6 +108,7 @@ func Open(src *source.Source, options Options) (_ *Index, err error) {
 	if err != nil {
 		return nil, err
 	}
+	x.gate = newScanGate(x.width())
 	x.life, x.end = context.WithCancel(context.Background())
 	return x, nil
 }

@@ -132,6 +132,20 @@ func TestCloseDoesNotWaitForEveryHeader(t *testing.T) {
 	require.Less(t, int(calls.Load()), parts/2)
 }
 
+func TestDirectoriesOfLargeBlocksAreScannedOneByOne(t *testing.T) {
+	const stored = 1 << 20
+	atATime := func(x *Index) int { return int(scanBudget / x.gate.weigh(stored)) }
+	for valueSize, want := range map[int]int{100: 32, 20 << 20: 1} {
+		pairs := []archive.Pair{{Key: "k", Value: strings.Repeat("v", valueSize)}}
+		remote := &hookedStore{storage.Local, func() error { return nil }}
+		x := openIndex(t, remote, archive.Format{}.Temp(t, pairs), Options{})
+		require.Equal(t, 1, atATime(x), "before any block is known")
+		_, err := x.Root().Current(t.Context())
+		require.NoError(t, err)
+		require.Equal(t, want, atATime(x))
+	}
+}
+
 func TestOpenPartsAreChargedForTheirSidecars(t *testing.T) {
 	part := archive.Format{}.Bytes(t, []archive.Pair{{Key: "k", Value: strings.Repeat("v", 8<<20)}})
 	sidecar := []byte("crc\x00\x00\x00\x02\x00")

@@ -214,6 +214,7 @@ func (s *scanner) add(placed placedBlock) error {
 	if err := s.life.Err(); err != nil {
 		return err
 	}
+	s.gate.sawPage(int64(placed.PageSize))
 	i, extent := s.byFile[placed.block.File], placed.block.Extent
 	p := &s.parts[i]
 	if len(p.losses()) > 0 && !s.salvages() {

@@ -13,10 +13,6 @@ import (
 	"seqfs/seqfile"
 )
 
-// scanBudget is shared by the directories that are scanned side by side. Each takes the stored size of its new parts,
-// so a large one has all the cores and all the memory to itself.
-const scanBudget = 32 << 20
-
 // An update makes one snapshot.
 type update struct {
 	*Index
@@ -62,11 +58,11 @@ func (d *Dir) build(l *listing, listed []source.Part, prior *Snapshot) (_ *Snaps
 	x.counters.bytes.Add(size)
 	x.counters.scans.Add(1)
 	defer x.counters.scans.Add(-1)
-	weight := min(max(size, scanBudget/int64(x.width())), scanBudget)
-	if err := x.scans.Acquire(x.life, weight); err != nil {
+	leave, err := x.gate.enter(x.life, size)
+	if err != nil {
 		return nil, err
 	}
-	defer x.scans.Release(weight)
+	defer leave()
 
 	for _, step := range []func() error{u.openParts, u.settleGroups, u.scan, u.compact} {
 		if err := step(); err != nil {
