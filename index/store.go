@@ -138,9 +138,7 @@ func (s *Snapshot) describes(l *listing, listed []source.Part) (err error) {
 	same := 0
 	for i := range s.partCount() {
 		p := s.part(i)
-		at, found := slices.BinarySearchFunc(listed, p.Name, func(p source.Part, name string) int {
-			return strings.Compare(p.Name, name)
-		})
+		at, found := slices.BinarySearchFunc(listed, *p.Part, source.Part.Compare)
 		if found && (listed[at] == *p.Part || s.listing != l.digest) {
 			same++
 		}
