@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"os"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -54,7 +55,7 @@ func TestEveryCommandThatTakesAURLHasTheRemoteFlags(t *testing.T) {
 	root := newRootCommand()
 	addRemoteFlags(root)
 	for _, cmd := range root.Commands() {
-		takesURL := cmd.Name() != "unmount"
+		takesURL := !slices.Contains([]string{"unmount", "status", "man"}, cmd.Name())
 		require.Equal(t, takesURL, cmd.Flags().Lookup("requester-pays") != nil, cmd.Name())
 	}
 }
