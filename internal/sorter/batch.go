@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"math/bits"
 	"slices"
+	"sync"
 )
 
 const (
@@ -25,6 +26,19 @@ type batch struct {
 type entry struct {
 	digest     uint64
 	start, end uint32 // in pairs
+}
+
+// batches spares the sorts of many small directories from growing their own.
+var batches = sync.Pool{New: func() any { return new(batch) }}
+
+func newBatch() *batch { return batches.Get().(*batch) }
+
+// recycle does nothing on nil.
+func (b *batch) recycle() {
+	if b != nil {
+		b.pairs, b.entries = b.pairs[:0], b.entries[:0]
+		batches.Put(b)
+	}
 }
 
 func (b *batch) add(key, value []byte) {

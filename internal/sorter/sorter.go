@@ -32,6 +32,7 @@ type Sorter struct {
 	memoryBudget int
 
 	batch   *batch
+	only    *batch        // holds the run of a sort that took one batch
 	sorting []chan *batch // oldest first
 
 	runs      []run
@@ -47,7 +48,7 @@ func New() *Sorter { return Within(DefaultBudget) }
 
 // Within is like New, with another budget for the runs that stay in memory.
 func Within(budget int) *Sorter {
-	return &Sorter{batchSize: max(budget/runsPerBudget, minBatchSize), memoryBudget: budget, batch: new(batch)}
+	return &Sorter{batchSize: max(budget/runsPerBudget, minBatchSize), memoryBudget: budget, batch: newBatch()}
 }
 
 // Add copies a pair into the sorter. The pair must be smaller than 4 GiB less a batch.
@@ -67,13 +68,15 @@ func (s *Sorter) sortBatch(pending int) error {
 		done <- full
 	}()
 	s.sorting = append(s.sorting, done)
-	s.batch = new(batch)
 	for len(s.sorting) > pending && s.err == nil {
-		s.batch, s.sorting = <-s.sorting[0], s.sorting[1:]
-		if err := s.keep(s.batch.sorted); err != nil {
+		sorted := <-s.sorting[0]
+		s.sorting = s.sorting[1:]
+		if err := s.keep(sorted.sorted); err != nil {
 			s.err = fmt.Errorf("sorting in %s: %w", os.TempDir(), err)
 		}
+		sorted.recycle()
 	}
+	s.batch = newBatch()
 	return s.err
 }
 
@@ -105,12 +108,13 @@ func (s *Sorter) finish() (err error) {
 	// Most sorts are of one batch, and need no memory of their own.
 	if s.batch != nil && len(s.runs)+len(s.sorting) == 0 && len(s.batch.pairs) <= s.memoryBudget && s.err == nil {
 		s.batch.drain()
-		s.runs, s.batch = []run{s.batch.sorted}, nil
+		s.runs, s.only, s.batch = []run{s.batch.sorted}, s.batch, nil
 	}
 	if s.batch != nil {
 		if err := s.sortBatch(0); err != nil {
 			return err
 		}
+		s.batch.recycle()
 		s.batch = nil
 	}
 	if s.spill == nil || s.spilled != nil {
@@ -136,6 +140,8 @@ func (s *Sorter) Each(visit func(key, value []byte) error) error {
 
 // Close frees the sorter's memory and temporary file.
 func (s *Sorter) Close() {
+	s.batch.recycle()
+	s.only.recycle()
 	// None of this can fail on live mappings and a file whose content nobody wants.
 	if s.held != nil {
 		_ = unix.Munmap(s.held[:cap(s.held)])
