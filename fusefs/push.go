@@ -64,10 +64,14 @@ func startPusher(v *view.View, server *fuse.Server, log *log.Logger) *pusher {
 		defer close(p.done)
 		buffer := make([]byte, maxPushSize)
 		for b := range p.queue {
-			if err := parallel.Guard(func() error { p.push(b.first, buffer); return nil }); err != nil {
+			var end view.ID
+			if err := parallel.Guard(func() error { end = p.push(b.first, buffer); return nil }); err != nil {
 				log.Print(err)
 			}
 			p.mu.Lock()
+			if end < b.first+batchSize { // most often at a directory that the reader has not come to yet
+				p.next = min(p.next, end)
+			}
 			delete(p.pending, b.first)
 			p.mu.Unlock()
 			close(b.done)
@@ -92,8 +96,7 @@ func (p *pusher) follow(id view.ID, offset uint64) {
 	}
 	p.last = id
 	if p.streak >= minStreak {
-		current := id - id%batchSize
-		for p.next = max(p.next, current+batchSize); p.next <= current+batchesAhead*batchSize; p.next += batchSize {
+		for p.next = max(p.next, id); p.next <= id+batchesAhead*batchSize; p.next += batchSize {
 			if len(p.queue) < cap(p.queue) && p.pending[p.next] == nil {
 				b := batch{p.next, make(chan struct{})}
 				p.pending[b.first] = b.done
@@ -108,13 +111,14 @@ func (p *pusher) follow(id view.ID, offset uint64) {
 	}
 }
 
-// push gives up quietly: whatever it leaves out is read, or fails, in the ordinary way.
-func (p *pusher) push(first view.ID, buffer []byte) {
+// push returns the first file that it has not dealt with. It gives up quietly: whatever it leaves out is read, or fails,
+// in the ordinary way.
+func (p *pusher) push(first view.ID, buffer []byte) (end view.ID) {
 	ctx := context.Background()
 	for id := first + 1; id < first+batchSize; id++ {
 		attr, err := p.view.Stat(ctx, id)
 		if err != nil {
-			return
+			return id
 		}
 		size := attr.Size
 		if size == 0 || size > maxPushSize || !attr.Mode.IsRegular() {
@@ -124,12 +128,13 @@ func (p *pusher) push(first view.ID, buffer []byte) {
 			continue
 		}
 		if n, _ := p.view.ReadAt(ctx, id, buffer[:size], 0); int64(n) < size {
-			return
+			return id
 		}
 		if !p.store(id, buffer[:size]) {
-			return
+			return id
 		}
 	}
+	return first + batchSize
 }
 
 // store offers a file to the kernel, and reports whether the next one is worth offering. The kernel refuses those of

@@ -29,16 +29,17 @@ type cache struct {
 	ahead    *readAhead
 	overflow overflow
 
-	mu      sync.Mutex
-	room    sync.Cond // signalled when memory may have become free
-	entries map[pageKey]*entry
-	queued  map[pageKey]bool // for read-ahead, and not started by anyone yet
-	idle    list.List        // of unpinned entries in memory, oldest first
-	spooled list.List        // of unpinned entries on disk, oldest first
-	memory  int
-	disk    int
-	scatter scatter
-	stats   Stats
+	mu       sync.Mutex
+	room     sync.Cond // signalled when memory may have become free
+	entries  map[pageKey]*entry
+	queued   map[pageKey]bool // for read-ahead, and not started by anyone yet
+	idle     list.List        // of unpinned entries in memory, oldest first
+	spooled  list.List        // of unpinned entries on disk, oldest first
+	memory   int
+	disk     int
+	finished int // the length of the last trail that came to the end of its directory
+	scatter  scatter
+	stats    Stats
 }
 
 // A pageKey names a page in every snapshot of its directory.

@@ -35,7 +35,13 @@ func (c *cache) follow(e *entry, block blockRef) {
 	if before, ok := block.neighbour(-1); ok && c.entries[before.pageKey] != nil {
 		e.trail = c.entries[before.pageKey].trail
 	}
+	if block.number == 0 { // a reader that has gone through one directory will go through the next
+		e.trail.length, c.finished = c.finished, 0
+	}
 	e.trail = trail{e.trail.length + 1, max(e.trail.ahead-1, 0)}
+	if int64(block.number) == block.snapshot.Blocks-1 && block.number > 0 {
+		c.finished = e.trail.length
+	}
 
 	c.dropBehind(block, e.trail)
 	c.noteJump(block, e.trail)
@@ -59,7 +65,7 @@ func (c *cache) follow(e *entry, block blockRef) {
 // mount the kernel has kept what it read. The caller holds c.mu.
 func (c *cache) dropBehind(block blockRef, t trail) {
 	distance := max(maxAheadBytes/max(int(block.PageSize), 1), 2)
-	if t.length <= distance || block.interleaved {
+	if min(t.length-1, int(block.number)) < distance || block.interleaved {
 		return
 	}
 	behind, _ := block.neighbour(-distance)
