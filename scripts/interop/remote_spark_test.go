@@ -38,6 +38,7 @@ func testSpark(t *testing.T, c testCluster, job string) {
 		staticBinary(t), pending, "index", source, "-", "--index-store", store)
 	require.NoError(t, err)
 	spark.Env = append(spark.Env, "XDG_CACHE_HOME="+os.DevNull+"/none") // a task has no cache that it may write
+	defer setDelay(c.NameNodes, 0)                                      // also if the job fails, for the tests that follow
 	setDelay(c.NameNodes, 20*time.Millisecond)                          // so that a task lives long enough to be killed
 	report := outputOf(t, spark)
 	setDelay(c.NameNodes, 0)

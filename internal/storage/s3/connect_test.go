@@ -124,7 +124,7 @@ func TestExpiredCredentialsAreReloaded(t *testing.T) {
 var noPatience = retry.Limits{Stall: time.Second, Patience: 1, Deadline: time.Minute}
 
 func TestNoURLGivesItsSecretAway(t *testing.T) {
-	const closed = "127.0.0.1:1"
+	closed := hangingUp(t)
 	token := filepath.Join(t.TempDir(), "token")
 	require.NoError(t, os.WriteFile(token, []byte("hush"), 0o600))
 	once := func(o *endpointcreds.Options) { o.Retryer = aws.NopRetryer{} }

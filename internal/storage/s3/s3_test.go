@@ -47,6 +47,14 @@ func isolate(t *testing.T, endpoint string) {
 	}
 }
 
+// hangingUp returns the address of a server that answers nothing.
+func hangingUp(t *testing.T) string {
+	hangUp := func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) }
+	server := httptest.NewServer(http.HandlerFunc(hangUp))
+	t.Cleanup(server.Close)
+	return server.Listener.Addr().String()
+}
+
 // loopbackOnly keeps the SDK from dialing anything else.
 func loopbackOnly() func(*config.LoadOptions) error {
 	return config.WithHTTPClient(awshttp.NewBuildableClient().WithDialerOptions(func(dialer *net.Dialer) {
@@ -222,7 +230,7 @@ func TestStatTellsObjectsFromPrefixes(t *testing.T) {
 }
 
 func TestNewReportsMissingCredentialsWithoutSecrets(t *testing.T) {
-	isolate(t, "http://127.0.0.1:1")
+	isolate(t, "http://"+hangingUp(t))
 	t.Setenv("AWS_ACCESS_KEY_ID", "")
 	_, err := New("bucket", Options{}, loopbackOnly())
 	require.ErrorContains(t, err, "open s3://bucket: no AWS credentials")

@@ -36,7 +36,7 @@ func Isolate(env []string, settings ...string) []string {
 // command prepares a server process.
 func command(name string, args ...string) *exec.Cmd {
 	cmd := exec.Command(name, args...)
-	cmd.Env = Isolate(os.Environ())
+	cmd.Env = Isolate(os.Environ(), "LC_ALL=C.UTF-8") // or Java cannot name a file such as é
 	return cmd
 }
 
