@@ -10,6 +10,7 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 
@@ -183,11 +184,41 @@ func testHDFSReads(t *testing.T, c testCluster) {
 			require.NoError(t, compareRange(openRemote(t, store, "/open/log"), want, 0, len(want)))
 		}
 
-		// A store that has not seen it open takes an old file for closed, until it reads it.
+		// Its date says nothing, since flushes do not move it.
 		c.fs(t, "-touch", "-m", "-t", "20200101:000000", "/open/log")
-		later := newHDFS(t)
-		require.ErrorContains(t, compareRange(openListed(t, later, "/open"), want, 0, 10), "still open for writing")
-		require.NoError(t, compareRange(openListed(t, later, "/open"), want, 0, len(want)))
+		require.NoError(t, compareRange(openListed(t, newHDFS(t), "/open"), want, 0, len(want)))
+	})
+
+	t.Run("a file that is truncated and grows back is not read on", func(t *testing.T) {
+		local, _ := noiseFile(t, 2*hdfsBlock)
+		for _, kept := range []int{100, hdfsBlock} { // the first keeps its block's id
+			want := c.putNoise(t, "/regrown", 2*hdfsBlock)
+			file := openRemote(t, store, "/regrown")
+			require.NoError(t, compareRange(file, want, kept, 5000))
+			c.fs(t, "-truncate", "-w", strconv.Itoa(kept), "/regrown")
+			c.fs(t, "-appendToFile", local, "/regrown")
+			time.Sleep(time.Second) // for so long a reader may go on with the old blocks
+			require.ErrorIs(t, compareRange(file, want, kept+100_000, 5000), storage.ErrChanged, kept)
+		}
+	})
+
+	t.Run("a listing takes several batches, or none", func(t *testing.T) {
+		dir := c.aliceDir(t, "/many")
+		var names []string
+		for _, count := range []int{0, 1000, 1001} {
+			had := len(names)
+			for i := had; i < count; i++ {
+				names = append(names, dir+"/"+strconv.Itoa(i))
+			}
+			c.fs(t, append([]string{"-mkdir", "-p", dir}, names[had:]...)...)
+			entries, err := store.ReadDir(dir)
+			require.NoError(t, err)
+			var got []string
+			for _, entry := range entries {
+				got = append(got, entry.Path)
+			}
+			require.ElementsMatch(t, names, got)
+		}
 	})
 
 	t.Run("a file that has grown or been closed is still read", func(t *testing.T) {
@@ -211,6 +242,7 @@ func testHDFSReads(t *testing.T, c testCluster) {
 			c.do(t, kind, dir)
 			c.fs(t, "-put", seqtest.Sample(t, secureSample), dir+"/part")
 			requireReadsSample(t, c.advisedURL(t, "hdfs://"+dir+"/part", cause))
+			requireReadsSample(t, c.advisedURL(t, "hdfs://"+dir, cause))
 			c.requireRefusal(t, "hadoop fs -put", "pack", t.TempDir(), "hdfs://"+dir+"/new")
 			require.Equal(t, dir+"/part\n", c.fs(t, "-ls", "-C", dir))
 		}

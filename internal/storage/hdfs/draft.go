@@ -65,7 +65,8 @@ func (d *draft) checkTarget(client *session) (fs.FileInfo, error) {
 		return info, err
 	}
 	return info, drafts.CheckOnlyMapFile(entries, func(member fs.FileInfo, p []byte) error {
-		return client.read(newEntry(path.Join(d.target, member.Name()), member), true, p, 0)
+		_, err := client.read(newEntry(path.Join(d.target, member.Name()), member), false, p, 0)
+		return err
 	})
 }
 

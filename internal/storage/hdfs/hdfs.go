@@ -3,26 +3,28 @@ package hdfs
 
 import (
 	"context"
-	"errors"
 	"io/fs"
 	"path"
 	"strconv"
 	"sync"
+	"time"
 
 	gohdfs "github.com/colinmarc/hdfs/v2"
 
 	"seqfs/internal/parallel"
 	"seqfs/internal/storage"
 	"seqfs/internal/storage/hadoopconf"
+	"seqfs/internal/storage/internal/growth"
 	"seqfs/internal/storage/internal/readahead"
 	"seqfs/internal/storage/internal/retry"
 )
 
 type store struct {
 	site
-	cluster *cluster
-	ahead   *readahead.Pool
-	// openFiles maps the Version of each file that was found open to its measurement.
+	cluster  *cluster
+	ahead    *readahead.Pool
+	versions growth.Memory
+	// openFiles maps the Version of each file that is open for writing to its measurement.
 	openFiles sync.Map
 }
 
@@ -76,24 +78,22 @@ func (s *store) Stat(name string) (entry storage.Entry, err error) {
 	return s.measure(entry)
 }
 
-func (s *store) ReadDir(dir string) (entries []storage.Entry, err error) {
-	err = s.call("list", dir, func(client *session) error {
-		infos, err := client.ReadDir(dir)
-		entries = make([]storage.Entry, len(infos))
-		for i, info := range infos {
-			entries[i] = newEntry(path.Join(dir, info.Name()), info)
-		}
+func (s *store) ReadDir(dir string) ([]storage.Entry, error) {
+	var closed, open []storage.Entry
+	err := s.call("list", dir, func(client *session) (err error) {
+		closed, open, err = client.list(dir)
 		return err
 	})
 	if err != nil {
 		return nil, err
 	}
-	return parallel.Collect(maxSessions, entries, func(file storage.Entry) (storage.Entry, error) {
-		if file.IsDir || !s.isSuspect(file) {
-			return file, nil
-		}
-		return s.measure(file)
-	})
+	for _, file := range closed {
+		s.openFiles.Delete(file.Version)
+	}
+	if open, err = parallel.Collect(maxSessions, open, s.measure); err != nil {
+		return nil, err
+	}
+	return append(closed, open...), nil
 }
 
 func (s *store) Remove(name string) error {
@@ -112,18 +112,17 @@ func (s *store) MakeDirs(dir string, withhold fs.FileMode) error {
 }
 
 func (s *store) Open(file storage.Entry) (storage.File, error) {
-	return s.ahead.Open(file.Size, func(ctx context.Context, p []byte, offset int64) error {
+	read := func(ctx context.Context, p []byte, offset int64) (modTime time.Time, err error) {
 		fit := func(s *session) int { return s.reader.fit(file, offset) }
-		return s.do(ctx, s.cluster.limits, "read", file.Path, func(ctx context.Context) error {
-			return s.cluster.use(ctx, fit, func(client *session) error {
-				err := client.read(file, s.wasMeasured(file), p, offset)
-				if errors.Is(err, errStillOpen) {
-					s.openFiles.Store(file.Version, measurement{length: file.Size, modTime: file.ModTime})
-				}
+		err = s.do(ctx, s.cluster.limits, "read", file.Path, func(ctx context.Context) error {
+			return s.cluster.use(ctx, fit, func(client *session) (err error) {
+				modTime, err = client.read(file, s.isUnmeasured(file), p, offset)
 				return err
 			})
 		})
-	}), nil
+		return modTime, err
+	}
+	return s.ahead.Open(file.Size, s.versions.Guard(s.URL(file.Path), file, read)), nil
 }
 
 func newEntry(name string, info fs.FileInfo) storage.Entry {

@@ -3,23 +3,45 @@ package hdfs
 import (
 	"errors"
 	"io"
+	"io/fs"
+	"path"
 	"sort"
 	"time"
 
 	gohdfs "github.com/colinmarc/hdfs/v2"
 
 	"seqfs/internal/storage"
+	"seqfs/internal/storage/internal/pb"
 )
 
-// A NameNode does not know how much of an open file has been flushed, nor does its listing say which files are open.
-// To ask costs two calls for each file, so a listing asks only about suspects: the files that are dated within
-// recentTime, that look empty, or that were found open before. Any other that proves to be open fails when it is read,
-// and is a suspect from then on.
-const recentTime = 24 * time.Hour
+// listBatch is how many files have their blocks in memory at a time.
+const listBatch = 1000
 
-func (s *store) isSuspect(file storage.Entry) bool {
-	_, wasOpen := s.openFiles.Load(file.Version)
-	return wasOpen || file.Size == 0 || time.Since(file.ModTime) < recentTime
+// list describes what a directory holds. A NameNode does not know how much of an open file has been flushed, and says
+// which files are open only if it is asked for their blocks, as it is by a job.
+func (s *session) list(dir string) (closed, open []storage.Entry, _ error) {
+	s.watch.setMoreArguments("getListing", pb.Message{}.WithBool(3, true)) // needLocation
+	listing, err := s.Open(dir)
+	if err != nil {
+		return nil, nil, err
+	}
+	for {
+		infos, err := listing.Readdir(listBatch)
+		if errors.As(err, new(*fs.PathError)) { // else it is nil, or io.EOF at the end
+			return nil, nil, err
+		}
+		for _, info := range infos {
+			entry := newEntry(path.Join(dir, info.Name()), info)
+			if status(info).GetLocations().GetUnderConstruction() {
+				open = append(open, entry)
+			} else {
+				closed = append(closed, entry)
+			}
+		}
+		if len(infos) < listBatch {
+			return closed, open, nil
+		}
+	}
 }
 
 // A measurement is the greatest length that an open file is known to have had. A later answer can be less,
@@ -30,12 +52,10 @@ type measurement struct {
 	succeeded bool      // at the last try
 }
 
-// wasMeasured reports whether file's size came from measure.
-func (s *store) wasMeasured(file storage.Entry) bool {
-	if last, wasOpen := s.openFiles.Load(file.Version); wasOpen {
-		return last.(measurement).succeeded
-	}
-	return s.isSuspect(file)
+// isUnmeasured reports whether file is open, and has the size that the NameNode knows for want of a better one.
+func (s *store) isUnmeasured(file storage.Entry) bool {
+	last, wasOpen := s.openFiles.Load(file.Version)
+	return wasOpen && !last.(measurement).succeeded
 }
 
 // measure corrects the size of a file that is open for writing. A file that cannot be read, as when it has just been
@@ -53,9 +73,9 @@ func (s *store) measure(file storage.Entry) (storage.Entry, error) {
 		switch err = client.interpret(err); {
 		case err == nil:
 			size = max(size, r.length)
-			if size > file.Size || wasOpen && time.Since(file.ModTime) >= recentTime {
+			if size > file.Size {
 				s.openFiles.Store(file.Version, measurement{size, file.ModTime, true})
-			} else { // if it grows after all, its date makes it a suspect
+			} else {
 				s.openFiles.Delete(file.Version)
 			}
 		case client.dataNode.hasDialed.Load() || errors.Is(err, errKeyServer): // an outage, but only for this file

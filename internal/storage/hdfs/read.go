@@ -12,6 +12,7 @@ import (
 	gohdfs "github.com/colinmarc/hdfs/v2"
 
 	"seqfs/internal/storage"
+	"seqfs/internal/storage/internal/growth"
 )
 
 // recheckTime is how long a reader goes without asking whether its file has changed. It cannot stray into a file that
@@ -21,8 +22,7 @@ const recheckTime = time.Second
 var (
 	errTransferBroke = errors.New("a DataNode failed during the read")
 	errLagging       = errors.New("a DataNode has less of the open file than another has shown")
-	errStillOpen     = fmt.Errorf("%w: it is still open for writing, and holds more than was listed; name it alone",
-		storage.ErrChanged)
+	errStillOpen     = fmt.Errorf("%w: it is still open for writing, and holds more than was listed", storage.ErrChanged)
 )
 
 // A reader is an open file, with its transfer from a DataNode left running for a read that continues it.
@@ -66,22 +66,43 @@ func (s *session) open(file storage.Entry) (*reader, error) {
 	return &reader{FileReader: opened, file: file, length: trueLength(opened), position: -1}, nil
 }
 
-// read fills p from offset in file. Unless the file was measured, more bytes than it was listed with are not growth.
-func (s *session) read(file storage.Entry, wasMeasured bool, p []byte, offset int64) error {
+// read fills p from offset in file, and returns the time of the version that it has read. If the file is unmeasured,
+// more bytes than it was listed with are not growth.
+func (s *session) read(file storage.Entry, isUnmeasured bool, p []byte, offset int64) (modTime time.Time, err error) {
 	r := s.reader
 	s.reader = nil // until this read has succeeded
 	if r == nil || r.file != file {
-		var err error
 		if r, err = s.open(file); err != nil {
-			return err
+			return modTime, err
 		}
-		if r.length < file.Size { // a file that was truncated has failed by now, for its time
-			return errLagging
+		if r.length < file.Size {
+			return modTime, storage.ErrChanged
 		}
-		if !wasMeasured && file.Size == r.Stat().Size() && r.length > file.Size {
-			return errStillOpen
+		if isUnmeasured && file.Size == r.Stat().Size() && r.length > file.Size {
+			return modTime, errStillOpen
 		}
 	}
+	if err := s.transfer(r, p, offset); err != nil {
+		return modTime, err
+	}
+	// The first check also catches a file that was replaced between the two calls of open.
+	if now := time.Now(); now.Sub(r.checked) > recheckTime {
+		info, err := s.Stat(file.Path)
+		switch {
+		case err != nil:
+			return modTime, changedIfGone(err)
+		case !isSame(file, info):
+			return modTime, storage.ErrChanged
+		case !info.ModTime().Equal(r.Stat().ModTime()): // r may hold blocks that the file no longer has
+			return s.read(file, isUnmeasured, p, offset)
+		}
+		r.checked = now
+	}
+	s.reader = r
+	return r.Stat().ModTime(), nil
+}
+
+func (s *session) transfer(r *reader, p []byte, offset int64) error {
 	s.dataNode.broken.Store(false)
 	if err := r.moveTo(offset); err != nil {
 		return err
@@ -94,18 +115,6 @@ func (s *session) read(file storage.Entry, wasMeasured bool, p []byte, offset in
 		return errTransferBroke
 	}
 	r.position += int64(len(p))
-	// The first check also catches a file that was replaced between the two calls of open.
-	if now := time.Now(); now.Sub(r.checked) > recheckTime {
-		info, err := s.Stat(file.Path)
-		if err != nil {
-			return changedIfGone(err)
-		}
-		if !isSame(file, info) {
-			return storage.ErrChanged
-		}
-		r.checked = now
-	}
-	s.reader = r
 	return nil
 }
 
@@ -138,10 +147,8 @@ func (r *reader) moveTo(offset int64) error {
 	return err
 }
 
-// isSame reports whether info describes the listed file, which may have grown or been closed since.
 func isSame(file storage.Entry, info fs.FileInfo) bool {
-	now := newEntry(file.Path, info)
-	return now.Version == file.Version && (now.ModTime.Equal(file.ModTime) || now.Size >= file.Size)
+	return growth.MayBeSame(file, newEntry(file.Path, info))
 }
 
 func changedIfGone(err error) error {

@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"seqfs/internal/storage"
+	"seqfs/internal/storage/internal/growth"
 	"seqfs/internal/storage/internal/retry"
 )
 
@@ -23,32 +24,34 @@ var errStillOpen = fmt.Errorf("%w: it is still open for writing, and holds more 
 	storage.ErrChanged)
 
 func (s *store) Open(file storage.Entry) (storage.File, error) {
-	return s.ahead.Open(file.Size, func(ctx context.Context, p []byte, offset int64) error {
-		return s.do(ctx, "read", file.Path, func(c *call) error { return c.read(file, p, offset) })
-	}), nil
+	read := func(ctx context.Context, p []byte, offset int64) (modTime time.Time, err error) {
+		err = s.do(ctx, "read", file.Path, func(c *call) (err error) {
+			modTime, err = c.read(file, p, offset)
+			return err
+		})
+		if errors.Is(err, errStillOpen) {
+			s.foundOpen.Store(file.Version, nil)
+		}
+		return modTime, err
+	}
+	return s.ahead.Open(file.Size, s.versions.Guard(s.URL(file.Path), file, read)), nil
 }
 
 // read asks afterwards whether the file is the listed one, since no request can be made to depend on that.
-func (c *call) read(file storage.Entry, p []byte, offset int64) error {
+func (c *call) read(file storage.Entry, p []byte, offset int64) (modTime time.Time, _ error) {
 	mayHideMore := offset+int64(len(p)) == file.Size && time.Since(file.ModTime) > recentTime
 	hasMore, readErr := c.readRange(p, offset, mayHideMore)
 	if errors.As(readErr, new(*retry.StallError)) {
-		return readErr
+		return modTime, readErr
 	}
 	now, err := c.stat()
 	switch {
-	case errors.Is(err, fs.ErrNotExist), err == nil && !isSame(file, now):
-		return retry.Permanent(storage.ErrChanged)
+	case errors.Is(err, fs.ErrNotExist), err == nil && !growth.MayBeSame(file, now):
+		return modTime, retry.Permanent(storage.ErrChanged)
 	case err == nil && hasMore && now.Size == file.Size:
-		return retry.Permanent(errStillOpen)
+		return modTime, retry.Permanent(errStillOpen)
 	}
-	return cmp.Or(readErr, err)
-}
-
-// isSame reports whether now describes the listed file, which may have grown or been closed since.
-func isSame(file, now storage.Entry) bool {
-	hasGrown := now.Version != "" && now.Size >= file.Size
-	return !now.IsDir && now.Version == file.Version && (now.ModTime.Equal(file.ModTime) || hasGrown)
+	return now.ModTime, cmp.Or(readErr, err)
 }
 
 // readRange fills p. If asked to peek, it reports whether a byte follows.

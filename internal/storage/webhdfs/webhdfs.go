@@ -12,25 +12,30 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"syscall"
 	"time"
 
 	"seqfs/internal/parallel"
 	"seqfs/internal/storage"
 	"seqfs/internal/storage/hadoopconf"
+	"seqfs/internal/storage/internal/growth"
 	"seqfs/internal/storage/internal/readahead"
 	"seqfs/internal/storage/internal/retry"
 )
 
 // recentTime is the age up to which ReadDir suspects a file of being open. A listing does not tell, and asking costs
-// two requests for each file. An older file that turns out to be open fails when its end is read.
+// two requests for each file. An older file that turns out to be open fails when its end is read, and is a suspect
+// from then on.
 const recentTime = 24 * time.Hour
 
 var errReadOnly = fmt.Errorf("%w: seqfs writes to HDFS only through hdfs://", errors.ErrUnsupported)
 
 type store struct {
 	*client
-	ahead *readahead.Pool
+	ahead     *readahead.Pool
+	versions  growth.Memory
+	foundOpen sync.Map // has the Version of each old file that a read has found open
 }
 
 // New returns the store at the authority of a URL whose scheme is webhdfs or swebhdfs: a nameservice, a host or
@@ -43,7 +48,7 @@ func New(scheme, authority string) (storage.Store, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &store{newClient(conf, scheme, authority), readahead.NewPool(readahead.Parallel)}, nil
+	return &store{client: newClient(conf, scheme, authority), ahead: readahead.NewPool(readahead.Parallel)}, nil
 }
 
 // fileStatus is the protocol's FileStatus.
@@ -110,7 +115,8 @@ func (s *store) ReadDir(dir string) ([]storage.Entry, error) {
 		}
 	}
 	return parallel.Collect(parallel.Requests, entries, func(file storage.Entry) (storage.Entry, error) {
-		if file.IsDir || time.Since(file.ModTime) > recentTime && file.Size > 0 {
+		_, wasOpen := s.foundOpen.Load(file.Version)
+		if file.IsDir || !wasOpen && time.Since(file.ModTime) > recentTime && file.Size > 0 {
 			return file, nil
 		}
 		measured, _ := s.measure(file) // the caller may not want the file, and a read will say what is wrong

@@ -44,7 +44,7 @@ func storeAt(t *testing.T, scheme string, nameNodes ...string) *store {
 		conf[fmt.Sprint("dfs.namenode.http-address.ns.", i)] = address
 		conf[fmt.Sprint("dfs.namenode.https-address.ns.", i)] = address
 	}
-	s := &store{newClient(conf, scheme, "ns"), readahead.NewPool(readahead.Parallel)}
+	s := &store{client: newClient(conf, scheme, "ns"), ahead: readahead.NewPool(readahead.Parallel)}
 	s.limits = retry.Limits{Stall: time.Second, Patience: 10 * time.Second, Deadline: time.Minute}
 	s.auth.negotiate = func(host string) (string, error) { return "Negotiate for-" + host, nil }
 	return s
@@ -76,6 +76,8 @@ func gateway(status, data string) http.HandlerFunc {
 		_, _ = io.WriteString(w, rest)
 	}
 }
+
+func hangUp(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) }
 
 func unchanged() http.HandlerFunc { return gateway(statusJSON("", 7, 10, 1000), content) }
 
@@ -122,6 +124,31 @@ func TestReadsAreTiedToTheListedVersion(t *testing.T) {
 	}
 }
 
+func TestAFileThatIsTruncatedAndGrowsBackIsNotReadOn(t *testing.T) {
+	var version atomic.Value
+	version.Store(unchanged())
+	s := storeAt(t, "webhdfs", listen(t, func(w http.ResponseWriter, r *http.Request) {
+		version.Load().(http.HandlerFunc)(w, r)
+	}))
+	require.NoError(t, readEnd(t, s))
+	version.Store(gateway(statusJSON("", 7, 12, 2000), "01abcdefghij"))
+	require.ErrorIs(t, readEnd(t, s), storage.ErrChanged)
+}
+
+func TestAnOldFileThatProvesOpenIsMeasuredByTheNextListing(t *testing.T) {
+	s := storeAt(t, "webhdfs", listen(t, func(w http.ResponseWriter, r *http.Request) {
+		if status := statusJSON("f", 7, 10, 1000); r.FormValue("op") == "LISTSTATUS_BATCH" {
+			_, _ = fmt.Fprintf(w, `{"DirectoryListing": {"partialListing": {"FileStatuses": {"FileStatus": [%s]}}}}`, status)
+		} else {
+			gateway(status, content+"ab")(w, r)
+		}
+	}))
+	require.ErrorIs(t, readEnd(t, s), errStillOpen)
+	entries, err := s.ReadDir("/")
+	require.NoError(t, err)
+	require.EqualValues(t, 12, entries[0].Size)
+}
+
 func TestStatCountsWhatAnOpenFileHasFlushed(t *testing.T) {
 	got, err := storeAt(t, "webhdfs", listen(t, gateway(statusJSON("", 7, 4, 1000), content))).Stat("f")
 	require.NoError(t, err)
@@ -165,12 +192,12 @@ func TestRequestsMoveToTheActiveNameNodeAndStay(t *testing.T) {
 }
 
 func TestReadGoesRoundADeadDataNode(t *testing.T) {
-	dataNode := listen(t, unchanged())
+	dataNode, dead := listen(t, unchanged()), listen(t, hangUp)
 	require.NoError(t, readEnd(t, storeAt(t, "webhdfs", listen(t, redirecting(func(r *http.Request) string {
 		if r.FormValue("excludedatanodes") == "127.0.0.1" {
 			return "http://" + dataNode
 		}
-		return "http://127.0.0.1:1"
+		return "http://" + dead
 	})))))
 }
 
@@ -259,7 +286,7 @@ func TestTicketsGoToNoDataNode(t *testing.T) {
 
 func TestNoMessageHoldsTheToken(t *testing.T) {
 	for _, dataNode := range []string{
-		"127.0.0.1:1", "127.0.0.1:port",
+		listen(t, hangUp), "127.0.0.1:port",
 		listen(t, func(w http.ResponseWriter, r *http.Request) { throw(w, 403, "IOException", r.URL.String()) }),
 		listen(t, func(w http.ResponseWriter, r *http.Request) { http.Error(w, r.URL.String(), http.StatusForbidden) }),
 	} {
