@@ -115,6 +115,7 @@ func TestViewsLeadToURLs(t *testing.T) {
 		"fs.viewfs.mounttable.all.linkFallback":      "hdfs://three/rest",
 		"fs.viewfs.mounttable.bare.link./logs":       "hdfs://one/logs",
 		"fs.viewfs.mounttable.odd.linkRegex.^/(.*)$": "hdfs://one/$1",
+		"fs.viewfs.mounttable.path.linkFallback":     "/data",
 	}
 	for name, want := range map[string]string{
 		"/logs": "hdfs://one/data/logs", "/logs/x/": "hdfs://one/data/logs/x", "/user/a.b/c": "hdfs://two/c",
@@ -126,6 +127,7 @@ func TestViewsLeadToURLs(t *testing.T) {
 	}
 	for table, want := range map[string]string{
 		"all": "such as /user/a.b", "bare": "under no link", "odd": "linkRegex", "none": "no mount table",
+		"path": "must be a URL",
 	} {
 		_, err := conf.ResolveView(table, "/user")
 		require.ErrorContains(t, err, want)

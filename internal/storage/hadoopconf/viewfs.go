@@ -49,7 +49,8 @@ func (c Conf) viewLinks(table string) (map[string]string, error) {
 		switch kind, dir, _ := strings.Cut(entry, "."); kind {
 		case "link", "linkFallback", "linkMergeSlash":
 			target, err := url.PathUnescape(c.Get(setting))
-			if err != nil || strings.HasPrefix(strings.ToLower(target), "viewfs:") {
+			scheme, _, _ := strings.Cut(target, ":/") // a bare path would be taken for a local one
+			if err != nil || scheme == target || strings.Contains(scheme, "/") || strings.EqualFold(scheme, "viewfs") {
 				return nil, fmt.Errorf("%s must be a URL outside any view", setting)
 			}
 			links[path.Join("/", dir)] = target

@@ -22,7 +22,7 @@ var urlPattern = regexp.MustCompile(`(?s)^([A-Za-z][A-Za-z0-9+.-]*)://([^/]*)(.*
 const hostPattern = `^([\w.-]*|\[[[:xdigit:]:.]+\])(:\d{1,5})?$`
 
 // secretPattern matches a query that holds a token. It would be taken for a part of the name, and so be printed.
-const secretPattern = `(?i)\?(.*&)?(delegation|signature|x-amz-signature|x-amz-security-token)=`
+const secretPattern = `(?i)\?(.*&)?[\w.-]*(delegation|signature|token|password|secret)=`
 
 // matches compiles its pattern each time, so that a local path never pays for it.
 func matches(pattern, text string) bool { return regexp.MustCompile(pattern).MatchString(text) }

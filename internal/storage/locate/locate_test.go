@@ -26,6 +26,7 @@ func TestLocateKeepsLocalPathsAsWritten(t *testing.T) {
 }
 
 func TestLocateRefusesBadURLsWithoutQuotingSecrets(t *testing.T) {
+	t.Setenv("AWS_EC2_METADATA_DISABLED", "true") // in case a refusal is missed
 	for arg, want := range map[string]string{
 		"gs://bucket/a":                          "gs:// is not supported",
 		"file://host/a":                          "cannot name a host",
@@ -35,6 +36,8 @@ func TestLocateRefusesBadURLsWithoutQuotingSecrets(t *testing.T) {
 		"swebhdfs://user:hush@gateway/a":         "swebhdfs://HOST:PORT/path",
 		"webhdfs://nn/a?op=OPEN&delegation=hush": "cannot carry a token",
 		"s3://bucket/a?X-Amz-Signature=hush":     "cannot carry a token",
+		"s3://bucket/a?X-Goog-Signature=hush":    "cannot carry a token",
+		"swebhdfs://gateway/a?access_token=hush": "cannot carry a token",
 		"hdfs://user:hush@namenode/a":            "hdfs://HOST:PORT/path",
 	} {
 		_, _, err := Store(arg, Options{})
