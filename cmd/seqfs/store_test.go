@@ -303,3 +303,11 @@ func TestAStoreCannotLieInItsSource(t *testing.T) {
 	require.Equal(t, statusFailure, seqtest.Finish(t, f.command("index")).Status)
 	require.NoDirExists(t, f.store)
 }
+
+func TestStoreServesPartsThatAreNotInTheOrderOfTheirNames(t *testing.T) {
+	f := newFleet(t, "a")
+	f.addPart("a", "one-more.tmp")
+	f.addPart("a", "one-more-still") // sorts after one-more, and before one-more.tmp
+	f.run("index", "--salvage")
+	require.Empty(t, f.requireLookUp("--salvage"))
+}
