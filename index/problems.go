@@ -3,6 +3,7 @@ package index
 import (
 	"errors"
 	"fmt"
+	"time"
 
 	"seqfs/index/blob"
 	"seqfs/index/source"
@@ -33,6 +34,37 @@ func (s *Snapshot) troubledParts() (troubled []*part, err error) {
 // mayOweLossToSidecar reports whether a loss may have ended with no trace in a listing, which says of a sidecar only
 // that there is one.
 func (p *part) mayOweLossToSidecar() bool { return p.HasSidecar && len(p.losses()) > 0 }
+
+// A sighting is when a troubled part came to have its size. HDFS does not move the time of a file while it is written.
+type sighting struct {
+	size int64
+	at   time.Time // zero if that was before the directory's first snapshot
+}
+
+// noteSizes keeps a sighting of each troubled part.
+func (d *Dir) noteSizes(troubled []*part) {
+	before, now := d.memory.sightings.Load(), make(map[uint64]sighting, len(troubled))
+	for _, p := range troubled {
+		switch {
+		case before == nil:
+			now[p.lineage] = sighting{size: p.Size}
+		case (*before)[p.lineage].size == p.Size:
+			now[p.lineage] = (*before)[p.lineage]
+		default:
+			now[p.lineage] = sighting{p.Size, time.Now()}
+		}
+	}
+	d.memory.sightings.Store(&now)
+}
+
+// lastWrite returns a troubled part's time, or when it was seen to grow if that is later.
+func (d *Dir) lastWrite(p *part) time.Time {
+	modTime := time.Unix(0, p.ModTime)
+	if sightings := d.memory.sightings.Load(); sightings != nil && (*sightings)[p.lineage].at.After(modTime) {
+		return (*sightings)[p.lineage].at
+	}
+	return modTime
+}
 
 // tell gives notice of what was lost or could not be read, unless the last snapshot had the same problem.
 func (d *Dir) tell(troubled []*part) {

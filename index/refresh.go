@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"sync/atomic"
 
 	"seqfs/index/layout"
 	"seqfs/index/source"
@@ -21,6 +22,8 @@ type memory struct {
 	prefixes map[layout.Spec]string
 	copies   tree.Copies
 	told     map[string]bool
+
+	sightings atomic.Pointer[map[uint64]sighting] // by lineage; a Summary reads it with no lock
 }
 
 // Current returns what the directory's own parts hold. It lists the directory if that has not been done, or was done
@@ -116,6 +119,7 @@ func (d *Dir) makeSnapshot(l *listing, last *Snapshot) (*Snapshot, error) {
 		return nil, err
 	}
 	d.remember(s)
+	d.noteSizes(troubled)
 	d.tell(troubled)
 	return s, nil
 }

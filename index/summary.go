@@ -77,7 +77,7 @@ func summarize(each func(visit func(*Dir, *listing))) *Summary {
 // A Loss is what was passed over of a part.
 type Loss struct {
 	seqfile.Loss
-	ModTime time.Time // of the part
+	ModTime time.Time // of the part, or when it was seen to grow
 }
 
 // Problems returns what was passed over. The Name of a skip is its path in the source.
@@ -91,7 +91,7 @@ func (sum *Summary) Problems() (skipped []source.Skip, losses []Loss, err error)
 					skipped = append(skipped, skip)
 				}
 				for _, loss := range p.losses() {
-					losses = append(losses, Loss{loss, time.Unix(0, p.ModTime)})
+					losses = append(losses, Loss{loss, s.Dir.lastWrite(p)})
 				}
 			})
 			return nil

@@ -84,6 +84,24 @@ func TestStatusTellsADeadWriterFromALiveOne(t *testing.T) {
 	assert.Contains(t, report["damage"].([]any)[0], "dead.tmp")
 }
 
+// On HDFS, a file keeps the time of its creation until it is closed.
+func TestStatusTakesAPartThatGrowsForLiveWhateverItsTime(t *testing.T) {
+	part := filepath.Join(t.TempDir(), "part.tmp")
+	data := archive.Format{}.Bytes(t, []archive.Pair{{Key: "1", Value: "x"}, {Key: "2", Value: "y"}})
+	require.NoError(t, os.WriteFile(part, data[:len(data)-2], 0o666))
+	long := time.Now().Add(-time.Hour)
+	require.NoError(t, os.Chtimes(part, long, long))
+	dir := seqtest.Mount(t, filepath.Dir(part), "--follow=100ms")
+	assert.Subset(t, statusOf(t, dir), map[string]any{"damaged_parts": 1.0, "waiting_parts": 0.0})
+
+	require.NoError(t, os.Truncate(part, int64(len(data)-1)))
+	require.NoError(t, os.Chtimes(part, long, long))
+	require.Eventually(t, func() bool {
+		_, err := os.ReadDir(dir) // an idle mount lists nothing
+		return err == nil && statusOf(t, dir)["waiting_parts"] == 1.0
+	}, 30*time.Second, 100*time.Millisecond)
+}
+
 func TestStatusOfAServerThatIsStoppedOrKilled(t *testing.T) {
 	server, dir := serveInFront(t, filepath.Join(twoParts(t), "a"))
 	require.EqualValues(t, server.Process.Pid, statusOf(t, dir)["pid"])
