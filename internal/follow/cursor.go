@@ -48,7 +48,7 @@ func (c *cursor) fits(file *seqfile.File, unfinished bool) (bool, error) {
 		block.Release()
 		return true, nil
 	}
-	if errors.As(err, new(*seqfile.ReadError)) {
+	if errors.As(err, new(*seqfile.ReadError)) || kindOf(err) == unvouched { // neither says what the bytes are
 		return false, err
 	}
 	return false, nil

@@ -320,6 +320,14 @@ func TestASidecarThatIsAheadOrWrong(t *testing.T) {
 		w.append("x", second)
 		w.expect(letters[early:])
 
+		w.append("late", first[:len(first)-recordSize])
+		w.expect(letters[2:])
+		w.append(".late.crc", sums)
+		w.append("late", first[len(first)-recordSize:])
+		w.expect("")
+		w.append("late", second)
+		w.expect(letters[:2])
+
 		second[recordSize-1]++
 		w.append(".y.crc", sums)
 		w.append("y", slices.Concat(first, second))
