@@ -75,8 +75,8 @@ func (s *session) read(file storage.Entry, isUnmeasured bool, p []byte, offset i
 		if r, err = s.open(file); err != nil {
 			return modTime, err
 		}
-		if r.length < file.Size {
-			return modTime, storage.ErrChanged
+		if r.length < file.Size { // a file that was truncated has failed by now, for its time
+			return modTime, errLagging
 		}
 		if isUnmeasured && file.Size == r.Stat().Size() && r.length > file.Size {
 			return modTime, errStillOpen
