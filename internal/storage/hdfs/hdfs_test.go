@@ -8,6 +8,7 @@ import (
 	"testing"
 	"time"
 
+	gohdfs "github.com/colinmarc/hdfs/v2"
 	"github.com/stretchr/testify/require"
 
 	"seqfs/internal/storage/hadoopconf"
@@ -34,6 +35,10 @@ func TestCallsGoUnprotectedOnlyWhereHadoopsWould(t *testing.T) {
 			checkRPCProtection(strings.Split(c.offered, ","))
 		require.Equal(t, c.isAllowed, err == nil, c)
 	}
+}
+
+func TestAFileListedWithoutItsBlocksIsMeasured(t *testing.T) {
+	require.True(t, mayBeOpen(new(gohdfs.FileStatus)))
 }
 
 func TestAWebServerIsNotTakenForAnOutage(t *testing.T) {

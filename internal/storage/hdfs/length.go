@@ -32,7 +32,7 @@ func (s *session) list(dir string) (closed, open []storage.Entry, _ error) {
 		}
 		for _, info := range infos {
 			entry := newEntry(path.Join(dir, info.Name()), info)
-			if status(info).GetLocations().GetUnderConstruction() {
+			if !entry.IsDir && mayBeOpen(status(info)) {
 				open = append(open, entry)
 			} else {
 				closed = append(closed, entry)
@@ -42,6 +42,11 @@ func (s *session) list(dir string) (closed, open []storage.Entry, _ error) {
 			return closed, open, nil
 		}
 	}
+}
+
+// mayBeOpen is true too where a server has left out the blocks, or the file would be read short without a word.
+func mayBeOpen(file *gohdfs.FileStatus) bool {
+	return file.GetLocations() == nil || file.GetLocations().GetUnderConstruction()
 }
 
 // A measurement is the greatest length that an open file is known to have had. A later answer can be less,
