@@ -3,6 +3,7 @@ package fusefs
 import (
 	"bytes"
 	"cmp"
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"os"
@@ -70,9 +71,10 @@ func TestStressReadersOfAGrowingPart(t *testing.T) {
 
 	source := t.TempDir()
 	part := archive.NewGrowing(t, seqfile.Header{KeyClass: writable.TextClass, ValueClass: writable.TextClass})
-	piece := func(line string) []byte {
-		value := writable.AppendText(nil, []byte(strings.TrimSuffix(line, "\n")))
-		return part.Piece(t, archive.Record{Key: writable.AppendText(nil, []byte("k")), Value: value})
+	piece := func(line string) []byte { // a Writer for each would not keep the pace under the race detector
+		record := writable.AppendText([]byte("\x01k"), []byte(strings.TrimSuffix(line, "\n")))
+		const keySize = 2
+		return append(binary.BigEndian.AppendUint64(nil, uint64(len(record))<<32|keySize), record...)
 	}
 	log, err := os.Create(filepath.Join(source, "_log.tmp"))
 	require.NoError(t, err)
@@ -111,6 +113,7 @@ func TestStressReadersOfAGrowingPart(t *testing.T) {
 		}
 	}
 	write(rest, piece(lastLine))
+	t.Logf("%d appends took %v", count, time.Since(start))
 	readers.Wait()
 	lines, _ := m.run(t, `wc -l < "$1"/log`)
 	require.Equal(t, fmt.Sprintln(count+2), lines)
