@@ -41,17 +41,10 @@ func TestUnderFollowClosedPartsAreCachedAndPushed(t *testing.T) {
 	assert.Zero(t, messages["READ"])
 }
 
-// The kernel forgets a name as soon as it has expired, and cp compares the inode that it saw with the one that it opens.
-func TestUnderFollowAFilterKeepsItsInodes(t *testing.T) {
-	source := archive.Format{}.Temp(t, []archive.Pair{{Key: "k", Value: "v"}})
-	m := mountCounted(t, source, index.Options{Follow: time.Nanosecond})
-	inodes, _ := m.run(t, `for i in 1 2 3 4; do stat -c %i "$1"/by-key/k/archive.seq; sleep 0.02; done | uniq | wc -l`)
-	require.Equal(t, "1\n", inodes)
-}
-
 // stressLine is record number n of the log that grows. Some are longer than a page.
 func stressLine(n int) string {
-	return fmt.Sprintf("%d.%03d record %d %s\n", 1_800_000_000+n/1000, n%1000, n, strings.Repeat("x", n*n%97+n%199/198*5000))
+	padding := strings.Repeat("x", n*n%97+n%199/198*5000)
+	return fmt.Sprintf("%d.%03d record %d %s\n", 1_800_000_000+n/1000, n%1000, n, padding)
 }
 
 const (

@@ -101,5 +101,6 @@ func TestLookupsAsMountOptions(t *testing.T) {
 		require.Equal(t, seqtest.Result{Stdout: want}, seqtest.Finish(t, inShell(t, `cd "$1"; `+script, dir)), script)
 	}
 	// With those filters in the kernel's cache, a walk still meets each record once.
-	require.Equal(t, map[string]string{"a/app.log": annIn + annFailed, "b/app.log": bobOut + bobIn}, seqtest.ReadTree(t, dir))
+	want := map[string]string{"a/app.log": annIn + annFailed, "b/app.log": bobOut + bobIn}
+	require.Equal(t, want, seqtest.ReadTree(t, dir))
 }

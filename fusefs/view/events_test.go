@@ -42,7 +42,8 @@ type shown struct {
 // model returns the root.
 func (l *logs) model() shown {
 	byDir := map[string][]*part{}
-	for _, p := range slices.SortedFunc(slices.Values(l.parts), func(a, b *part) int { return cmp.Compare(a.path, b.path) }) {
+	byPath := func(a, b *part) int { return cmp.Compare(a.path, b.path) }
+	for _, p := range slices.SortedFunc(slices.Values(l.parts), byPath) {
 		dir, _ := path.Split(p.path)
 		byDir[dir] = append(byDir[dir], p)
 	}

@@ -49,6 +49,9 @@ func TestALookupCostsLittleUntilItIsForgotten(t *testing.T) {
 		}
 		return liveHeap()
 	}
+	for i := 0; i < len(pairs); i += 8 { // so that the index has cached its pages
+		v.Forget(resolve(t, v, "by-key/"+pairs[i].Key).ID, 1)
+	}
 	before, half, whole := liveHeap(), lookUp(pairs[:count]), lookUp(pairs[count:])
 	t.Logf("%d bytes each", (whole-half)/count)
 	assert.LessOrEqual(t, (whole-half)/count, int64(200))
@@ -56,10 +59,10 @@ func TestALookupCostsLittleUntilItIsForgotten(t *testing.T) {
 	for _, id := range ids {
 		v.Forget(id, 1)
 	}
-	assert.Less(t, (liveHeap()-before)/count, int64(16), "bytes each, once forgotten; the index has cached its pages")
+	assert.Less(t, (liveHeap()-before)/count, int64(8), "bytes each, once forgotten")
 	_, err := v.Stat(t.Context(), ids[0])
 	require.ErrorIs(t, err, view.ErrStale)
-	runtime.KeepAlive(pairs)
+	require.Equal(t, ids[0], resolve(t, v, "by-key/"+pairs[0].Key).ID, "a filter keeps its inode number")
 }
 
 // writeFlume writes a part whose keys are times, with a block for each piece.
@@ -92,9 +95,10 @@ func TestATimelineLargerThanTheCacheDecodesEachBlockAtMostTwice(t *testing.T) {
 			writeFlume(t, filepath.Join(dir, fmt.Sprint("host", host)), slices.Collect(slices.Chunk(events, perBlock))...)
 		}
 		const cacheSize = 512 << 10
-		v := openView(t, dir, view.Options{Index: index.Options{Layout: layout.Options{ValuesOnly: true}}, CacheSize: cacheSize})
+		v := openView(t, dir, view.Options{
+			Index: index.Options{Layout: layout.Options{ValuesOnly: true}}, CacheSize: cacheSize,
+		})
 		require.True(t, strings.Join(lines, "\n")+"\n" == readFile(t, v, resolve(t, v, view.Timeline).ID))
-		t.Log(hosts, v.Stats())
 		assert.LessOrEqual(t, v.Stats().Decoded, int64(2*blocks), "%d hosts", hosts)
 		assert.LessOrEqual(t, v.Stats().PeakMemory, cacheSize)
 	}

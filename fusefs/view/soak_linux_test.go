@@ -27,7 +27,8 @@ type usage struct {
 func (f *followed) work() (u usage) {
 	var memory runtime.MemStats
 	runtime.ReadMemStats(&memory)
-	return usage{Requests: f.store.requests.Load(), BytesRead: f.store.bytesRead.Load(), Allocations: int64(memory.Mallocs)}
+	u.Requests, u.BytesRead, u.Allocations = f.store.requests.Load(), f.store.bytesRead.Load(), int64(memory.Mallocs)
+	return u
 }
 
 func (f *followed) usage(since usage) usage {

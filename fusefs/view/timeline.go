@@ -23,7 +23,7 @@ import (
 const (
 	// sortBudget is the memory for the runs of a timeline's sort. The rest go to a temporary file.
 	sortBudget = 16 << 20
-	// staleDelay is how long Stat still describes a timeline that has been replaced, for a program that has just opened it.
+	// staleDelay is how long Stat still describes a timeline that has been replaced, for one who has just opened it.
 	staleDelay = time.Second
 )
 
@@ -276,7 +276,9 @@ func (s *timelineState) add(o *origin, span tree.Span) {
 	if span.Extra.PrefixSize() > 0 {
 		path = maphash.String(stepSeed, o.prefixOf(span.Node))
 	}
-	next := [...]uint64{s.digest, block.Lineage, uint64(block.Extent.Offset), uint64(span.Start), uint64(span.Size()), path}
+	next := [...]uint64{
+		s.digest, block.Lineage, uint64(block.Extent.Offset), uint64(span.Start), uint64(span.Size()), path,
+	}
 	s.spans, s.digest = s.spans+1, maphash.Comparable(stepSeed, next)
 }
 
