@@ -125,7 +125,9 @@ func (d *Dir) makeSnapshot(l *listing, last *Snapshot) (*Snapshot, error) {
 }
 
 // reuseOrBuild returns prior if it agrees with a listing, and else a snapshot that builds on it. Prior may be nil.
-func (d *Dir) reuseOrBuild(l *listing, parts []source.Part, prior *Snapshot) (s *Snapshot, troubled []*part, err error) {
+func (d *Dir) reuseOrBuild(
+	l *listing, parts []source.Part, prior *Snapshot,
+) (s *Snapshot, troubled []*part, err error) {
 	if prior != nil && d.canUse(prior, l) {
 		troubled, err = prior.troubledParts()
 		if !slices.ContainsFunc(troubled, (*part).mayOweLossToSidecar) {

@@ -26,7 +26,9 @@ func (s *Snapshot) uses(name string) bool {
 }
 
 func isOfAny(name string, segments []*segment.Segment) bool {
-	return slices.ContainsFunc(segments, func(s *segment.Segment) bool { return strings.HasPrefix(name, segmentName(s.ID)) })
+	return slices.ContainsFunc(segments, func(s *segment.Segment) bool {
+		return strings.HasPrefix(name, segmentName(s.ID))
+	})
 }
 
 func folderSet(children []*Dir) map[string]bool {
