@@ -2,6 +2,7 @@ package index_test
 
 import (
 	"bytes"
+	"compress/gzip"
 	"encoding/binary"
 	"hash/crc32"
 	"io"
@@ -48,6 +49,31 @@ func forgeryIn(t *testing.T, path string, file []byte) forgery {
 		require.Less(t, f.end, len(file), "no chunk in %s", path)
 	}
 	return f
+}
+
+// readStored reads a file of a store, where manifests are gzipped.
+func readStored(t *testing.T, path string) []byte {
+	file, err := os.ReadFile(path)
+	require.NoError(t, err)
+	if filepath.Base(path) != "manifest" {
+		return file
+	}
+	plain, err := gzip.NewReader(bytes.NewReader(file))
+	require.NoError(t, err)
+	file, err = io.ReadAll(plain)
+	require.NoError(t, err)
+	return file
+}
+
+func writeStored(t *testing.T, path string, file []byte) {
+	if filepath.Base(path) == "manifest" {
+		var compressed bytes.Buffer
+		w, _ := gzip.NewWriterLevel(&compressed, gzip.NoCompression)
+		_, _ = w.Write(file)
+		require.NoError(t, w.Close())
+		file = compressed.Bytes()
+	}
+	require.NoError(t, os.WriteFile(path, file, 0o644))
 }
 
 // readAll returns the start of each file that a few walks can reach, and the text of every error on the way.
@@ -102,15 +128,14 @@ func TestAForgedIndexGivesNoOtherBytesAndNoPanic(t *testing.T) {
 	for _, pattern := range []string{"manifest", "*.segment"} {
 		paths, err := filepath.Glob(store + "/*/" + pattern)
 		require.NoError(t, err)
-		original, err := os.ReadFile(paths[0])
-		require.NoError(t, err)
+		original := readStored(t, paths[0])
 		f, believed := forgeryIn(t, paths[0], original), 0
 		for at := f.start; at < f.end; at++ {
 			for _, flip := range []byte{0x01, 0x02, 0x7e, 0xff} {
 				forged := bytes.Clone(original)
 				forged[at] ^= flip
 				copy(forged[f.end:], f.checksum(forged))
-				require.NoError(t, os.WriteFile(f.path, forged, 0o644))
+				writeStored(t, f.path, forged)
 				content, failures := readAll(t, source, options)
 				require.NotContains(t, content, "X", "%s, byte %d ^ %#x", pattern, at, flip)
 				require.NotContains(t, failures, "internal error", "%s, byte %d ^ %#x", pattern, at, flip)
@@ -120,6 +145,6 @@ func TestAForgedIndexGivesNoOtherBytesAndNoPanic(t *testing.T) {
 			}
 		}
 		require.NotZero(t, believed, "no forgery of %s was even read", pattern)
-		require.NoError(t, os.WriteFile(f.path, original, 0o644))
+		writeStored(t, f.path, original)
 	}
 }

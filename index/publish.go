@@ -116,7 +116,7 @@ func (s *store) write(snapshot *Snapshot, f folder, withhold fs.FileMode) error 
 			return err
 		}
 	}
-	return s.put(f.path+manifestName, withhold, snapshot.copyManifest)
+	return s.put(f.path+manifestName, withhold, snapshot.compressManifest)
 }
 
 // claim makes the folder for our flags, and leaves the source's name there. It reports whether that is the only one.

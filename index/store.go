@@ -11,6 +11,8 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/klauspost/compress/gzip"
+
 	"seqfs/index/blob"
 	"seqfs/index/source"
 	"seqfs/internal/output"
@@ -95,7 +97,11 @@ func (s *store) manifest(d *Dir) (*Snapshot, error) {
 }
 
 func (s *store) readManifest(d *Dir, file storage.Entry) (*Snapshot, error) {
-	stored, err := s.download(file)
+	compressed, err := s.download(file)
+	if err != nil {
+		return nil, err
+	}
+	stored, err := blob.Temp(func(dst io.Writer) error { return expandManifest(dst, compressed) })
 	if err != nil {
 		return nil, err
 	}
@@ -107,6 +113,23 @@ func (s *store) readManifest(d *Dir, file storage.Entry) (*Snapshot, error) {
 		return nil, errors.New("its times were read in another zone: give the same --time-zone")
 	}
 	return snapshot, snapshot.manifest.CopyTo(io.Discard)
+}
+
+// compressManifest writes the form that a store keeps. Every reader fetches every manifest whole, so it is gzipped.
+func (s *Snapshot) compressManifest(dst io.Writer) error {
+	compressor := gzip.NewWriter(dst)
+	return cmp.Or(s.copyManifest(compressor), compressor.Close())
+}
+
+func expandManifest(dst io.Writer, compressed io.Reader) error {
+	plain, err := gzip.NewReader(compressed)
+	if err == nil {
+		_, err = io.Copy(dst, plain)
+	}
+	if err != nil {
+		return fmt.Errorf("%w: %w", ErrInvalid, err)
+	}
+	return nil
 }
 
 // snapshot returns what the store has that may be of use for a listing, or nil. It says what it passes over.

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"hash/crc32"
 	"regexp"
+	"slices"
 
 	"seqfs/internal/sniff"
 	"seqfs/seqfile"
@@ -115,7 +116,21 @@ func (l *Layout) Sample(f *seqfile.File) (Sample, error) {
 	if errors.Is(err, seqfile.ErrDamaged) && len(records) > 0 {
 		err = nil
 	}
+	dropIdleDigests(records)
 	return Sample{string(records), size}, err
+}
+
+// dropIdleDigests zeroes the digests of a sample in which no record's vote depends on its key. They would be a third of
+// a small directory's compressed manifest.
+func dropIdleDigests(records []byte) {
+	for observation := range slices.Chunk(records, observationSize) {
+		if traits(observation[0])&(pathAndLine|document) != 0 {
+			return
+		}
+	}
+	for observation := range slices.Chunk(records, observationSize) {
+		clear(observation[1:])
+	}
 }
 
 // content is what a guess sees of a value.
