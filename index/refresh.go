@@ -125,16 +125,15 @@ func (d *Dir) makeSnapshot(l *listing, last *Snapshot) (*Snapshot, error) {
 }
 
 // reuseOrBuild returns prior if it agrees with a listing, and else a snapshot that builds on it. Prior may be nil.
-func (d *Dir) reuseOrBuild(
-	l *listing, parts []source.Part, prior *Snapshot,
-) (s *Snapshot, troubled []*part, err error) {
+func (d *Dir) reuseOrBuild(l *listing, parts []source.Part, prior *Snapshot) (_ *Snapshot, troubled []*part, _ error) {
 	if prior != nil && d.canUse(prior, l) {
-		troubled, err = prior.troubledParts()
+		troubled, err := prior.troubledParts()
 		if !slices.ContainsFunc(troubled, (*part).mayOweLossToSidecar) {
 			return prior, troubled, err
 		}
 	}
-	if s, err = d.build(l, parts, prior); err != nil {
+	s, err := d.build(l, parts, prior)
+	if err != nil {
 		return nil, nil, err
 	}
 	troubled, err = s.troubledParts()

@@ -27,7 +27,8 @@ type manifestWriter struct {
 }
 
 func (u *update) write() (*Snapshot, error) {
-	w := &manifestWriter{update: u, head: head{Times: segment.NoTimes, Groups: u.groups, written: time.Now().UnixNano()}}
+	w := &manifestWriter{update: u}
+	w.head = head{Times: segment.NoTimes, Groups: u.groups, written: time.Now().UnixNano()}
 	defer w.tree.Release()
 	defer w.blocks.Release()
 	if err := w.layOut(); err != nil {

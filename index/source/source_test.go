@@ -106,7 +106,7 @@ func TestOptionsChooseParts(t *testing.T) {
 		{"", source.Options{Include: []string{"./b/", "*.seq"}}, []string{"a.seq", "b/part-0", "b/part-1"}},
 		{"", source.Options{Include: []string{"b"}, Exclude: []string{"*/*-1"}}, []string{"b/part-0"}},
 		{"", source.Options{Exclude: []string{"b", "lone/"}}, []string{"a.seq", "c"}},
-		{"", source.Options{Include: []string{"*.tmp"}, Unfinished: true}, []string{".flume2.tmp", "_flume.tmp", "open.tmp"}},
+		{"", source.Options{Include: []string{"*.tmp"}, Unfinished: true}, []string{"_flume.tmp", ".flume2.tmp", "open.tmp"}},
 		{"", source.Options{Include: []string{"flume"}, Unfinished: true}, []string{"_flume.tmp"}},
 		{"lone", source.Options{}, []string{"lone"}},
 		{"open.tmp", source.Options{}, []string{"open.tmp"}},
@@ -212,6 +212,11 @@ func TestAChangingFileOfAnotherFormatIsSkipped(t *testing.T) {
 	require.NoError(t, os.WriteFile(dir+"/status", []byte("working"), 0o666))
 	_, err := src.Open(src.Root(), part)
 	require.ErrorIs(t, err, seqfile.ErrFormat)
+}
+
+func TestAnUnfinishedPartDoesNotUpsetTheWalksOrder(t *testing.T) {
+	parts, _ := walk(t, open(t, treeOf(t, "a/1", "b", "_z.tmp"), source.Options{Unfinished: true}))
+	require.Equal(t, []string{"a/1", "b", "_z.tmp"}, parts)
 }
 
 func TestAPartIsSmall(t *testing.T) {

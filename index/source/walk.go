@@ -42,7 +42,7 @@ func (s *Source) walk(d Dir, listing *Listing, yield func(Step, error) bool) (mo
 	for below, err := range s.listAll(children) {
 		child, name := children[0], path.Base(children[0].Path)
 		children = children[1:]
-		if !yieldParts(sort.Search(len(rest), func(i int) bool { return rest[i].Name > name })) {
+		if !yieldParts(sort.Search(len(rest), func(i int) bool { return rest[i].FinalName() > name })) {
 			return false
 		}
 		switch more = true; {
