@@ -100,9 +100,11 @@ func avroChoice(choices int, chosen func(r *reader, i int64)) decoder {
 	}
 }
 
+// maxWeightless bounds the items of one value that take no bytes, as a null or an empty record does.
+const maxWeightless = 1 << 16
+
 // avroBlocks decodes runs of items up to an empty one. A negative count is followed by the run's size.
 func avroBlocks(kind value.Kind, item decoder) decoder {
-	const maxWeightless = 1 << 16 // a null or an empty record takes no bytes
 	return func(r *reader) {
 		opened := r.open(kind)
 		for count := r.zigzag(); count != 0; count = r.zigzag() {
@@ -110,11 +112,14 @@ func avroBlocks(kind value.Kind, item decoder) decoder {
 				count = -count
 				r.zigzag()
 			}
-			if count < 0 || count > int64(len(r.in))+maxWeightless {
+			if count < 0 || count > int64(len(r.in)+maxWeightless-r.weightless) {
 				r.failf("it counts %d entries, and %d bytes are left", count, len(r.in))
 			}
 			for ; count > 0 && r.ok(); count-- {
-				item(r)
+				left := len(r.in)
+				if item(r); len(r.in) == left {
+					r.weightless++
+				}
 			}
 		}
 		r.close(opened)

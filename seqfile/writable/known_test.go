@@ -124,6 +124,11 @@ func TestAvroThatNeverEnds(t *testing.T) {
 	assert.ErrorContains(t, typ.Check(bytes.Repeat([]byte{2}, 1000)), "100 levels deep")
 	assert.ErrorContains(t, typ.Check(unhex("feffffffffffffff7f")), "it counts")
 
+	nulls := typeOf(t, writable.Spec{Class: avroValue, AvroSchema: `{"type":"array","items":"null"}`})
+	const run = "808008" // of 65,536 items
+	assert.ErrorContains(t, nulls.Check(unhex(run+run+"00")), "it counts")
+	assert.NoError(t, nulls.Check(unhex(run+"00")))
+
 	_, err := writable.Spec{Class: avroValue, AvroSchema: `{"type":"nothing"}`}.Type()
 	assert.ErrorContains(t, err, "the Avro schema in the header")
 	assert.True(t, typeOf(t, writable.Spec{Class: avroValue}).Unknown())

@@ -35,6 +35,8 @@ type reader struct {
 	made    []byte // holds the strings that are not in the input as they stand
 	guessed bool   // an ObjectWritable was met
 	inKey   int    // how many map keys lie around the value being read
+
+	weightless int // how many items of Avro's arrays have taken no bytes
 }
 
 var readers = sync.Pool{New: func() any { return new(reader) }}
@@ -42,7 +44,7 @@ var readers = sync.Pool{New: func() any { return new(reader) }}
 // reset makes the reader ready for serialized, and keeps its memory.
 func (r *reader) reset(serialized []byte) {
 	r.Truncate(0)
-	r.in, r.err, r.made, r.guessed = serialized, nil, r.made[:0], false
+	r.in, r.err, r.made, r.guessed, r.weightless = serialized, nil, r.made[:0], false, 0
 }
 
 func (r *reader) fail(err error) {
