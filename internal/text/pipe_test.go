@@ -98,7 +98,7 @@ func TestPipeMeetsDamageAsAFileDoes(t *testing.T) {
 		f, err := seqfile.NewFile("-", bytes.NewReader(damaged), int64(len(damaged)))
 		require.NoError(t, err)
 		var want bytes.Buffer
-		wantErr := (&text.Printer{Out: &want}).Files([]*seqfile.File{f}, seqfile.ScanOptions{})
+		wantErr := printAll(&text.Printer{Out: &want}, f, seqfile.ScanOptions{})
 		require.ErrorIs(t, wantErr, seqfile.ErrDamaged)
 		printed, err := pipe(t, bytes.NewReader(damaged), 100, nil)
 		assert.Equal(t, want.String(), printed)
@@ -107,7 +107,7 @@ func TestPipeMeetsDamageAsAFileDoes(t *testing.T) {
 		var wantLosses, losses []seqfile.Loss
 		want.Reset()
 		options := seqfile.ScanOptions{Salvage: func(loss seqfile.Loss) { wantLosses = append(wantLosses, loss) }}
-		require.NoError(t, (&text.Printer{Out: &want}).Files([]*seqfile.File{f}, options))
+		require.NoError(t, printAll(&text.Printer{Out: &want}, f, options))
 		printed, err = pipe(t, bytes.NewReader(damaged), 100, func(loss seqfile.Loss) { losses = append(losses, loss) })
 		require.NoError(t, err)
 		assert.Equal(t, want.String(), printed)

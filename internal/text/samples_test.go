@@ -22,6 +22,10 @@ import (
 
 type object = map[string]any
 
+func printAll(p *text.Printer, f *seqfile.File, options seqfile.ScanOptions) error {
+	return p.Print(seqfile.Scan([]*seqfile.File{f}, options, p.Render, (*text.Printout).Release))
+}
+
 func printFile(t *testing.T, path string, format text.Format, options writable.Options) (string, error) {
 	t.Helper()
 	f, err := seqfile.Open(path)
@@ -29,7 +33,7 @@ func printFile(t *testing.T, path string, format text.Format, options writable.O
 	defer f.Close()
 	var out bytes.Buffer
 	p := text.Printer{Out: &out, Format: format, Values: options}
-	err = p.Files([]*seqfile.File{f}, seqfile.ScanOptions{})
+	err = printAll(&p, f, seqfile.ScanOptions{})
 	return out.String(), err
 }
 

@@ -60,20 +60,6 @@ func (p *Printer) typesOf(f *seqfile.File) (*types, error) {
 	return known.(*types), nil
 }
 
-// Files prints every record of the files.
-func (p *Printer) Files(files []*seqfile.File, options seqfile.ScanOptions) error {
-	return p.Print(seqfile.Scan(files, options, p.Render, (*Printout).Release))
-}
-
-// Block prints the records of one block, which stays the caller's.
-func (p *Printer) Block(b *seqfile.Block) error {
-	printout, err := p.Render(b)
-	if err != nil {
-		return err
-	}
-	return p.write(printout)
-}
-
 // Print writes and releases each printout, up to the first error. Every record before that error is printed.
 func (p *Printer) Print(printouts iter.Seq2[*Printout, error]) error {
 	for printout, err := range printouts {
