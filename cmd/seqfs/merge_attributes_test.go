@@ -1,11 +1,13 @@
 package main
 
 import (
+	"archive/tar"
 	"bytes"
 	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -87,4 +89,57 @@ func TestRepairGivesNoRecordTheAttributesOfOneThatWasLost(t *testing.T) {
 	out := filepath.Join(t.TempDir(), "out")
 	runMerge(t, "--salvage", input, out)
 	assert.Equal(t, []string{"saved    600 2000"}, extractedFiles(t, out))
+}
+
+func TestPartsKeepEveryFilesAttributesInLittleRoom(t *testing.T) {
+	const count = 30_000
+	var pairs []archive.Pair
+	var entries []attrs.Entry
+	for i := range count {
+		path, size := fmt.Sprintf("%05d", i*7%count), 1
+		if i < 300 { // so that the next files pass the reach of a header
+			size = 1000
+		}
+		pairs = append(pairs, archive.Pair{Key: path, Value: strings.Repeat("x", size)})
+		entries = append(entries, attrs.Entry{Path: path, Mode: 0o644, ModTime: time.Unix(int64(60*i), 0)})
+	}
+	encoded, err := attrs.Encode(entries)
+	require.NoError(t, err)
+	metadata := map[string]string{seqfile.MetaLayout: "files", attrs.Key: encoded}
+	input := archive.Format{Binary: true, Metadata: metadata}.Temp(t, pairs)
+	list := func(source string) []string { return slices.Sorted(strings.Lines(stdoutOf(t, "ls", "-l", source))) }
+	want := list(input)
+
+	for data, flags := range map[string][]string{"": nil, "/data": {"--mapfile"}} {
+		out := filepath.Join(t.TempDir(), "out")
+		runMerge(t, append(flags, "--part-size", "30KB", input, out)...)
+		got := list(out)
+		require.Len(t, got, len(want), flags)
+		for i := range want {
+			require.Equal(t, want[i], got[i], flags)
+		}
+		parts, err := filepath.Glob(out + "/part-*" + data)
+		require.NoError(t, err)
+		require.Greater(t, len(parts), 20)
+		stored := 0
+		for _, part := range parts {
+			entries, err := attrs.Decode(openMerged(t, part).Header.Metadata[attrs.Key])
+			require.NoError(t, err)
+			stored += len(entries)
+		}
+		assert.Less(t, stored, 6*count, flags)
+	}
+}
+
+func TestOnePrivateFileMakesNoFileOfALaterPartPrivate(t *testing.T) {
+	input := packedLog(t, "files", []string{"private", "public"}, logEntry(0o600, 1000), logEntry(0o644, 2000))
+	require.NoError(t, os.Chmod(input, 0o600))
+	out := filepath.Join(t.TempDir(), "out")
+	runMerge(t, "--part-size", "1", input, out)
+	stream := tar.NewReader(strings.NewReader(stdoutOf(t, "extract", out, "-")))
+	for _, want := range []int64{0o600, 0o644} {
+		member, err := stream.Next()
+		require.NoError(t, err)
+		assert.Equal(t, want, member.Mode, member.Name)
+	}
 }

@@ -249,9 +249,9 @@ func TestMergeKeepsPackedTimesAndLinks(t *testing.T) {
 		return described
 	}
 	runMerge(t, dir+"/old", dir+"/new", dir+"/one")
-	assert.Equal(t, []string{"log at 1000", "old -> log", "log at 1001", "new -> log"}, describe(dir+"/one"))
+	assert.Equal(t, []string{"old -> log", "new -> log", "log at 1000", "log at 1001"}, describe(dir+"/one"))
 
 	runMerge(t, dir+"/old", dir+"/new", dir+"/two", "--part-size", "100")
-	assert.Equal(t, "log at 1000", describe(dir + "/two/part-00000")[0])
+	assert.Equal(t, "log at 1000", describe(dir + "/two/part-00000")[2])
 	assert.NotContains(t, describe(dir+"/two/part-00001"), "log at 1000")
 }

@@ -137,7 +137,7 @@ func (m *merger) write() error {
 
 // writeGroup writes a group's archives into dir, or else as the output itself.
 func (m *merger) writeGroup(g *group, dir storage.OutputDir) error {
-	if err := g.alignAttributes(); err != nil {
+	if err := g.alignAttributes(m.MapFile); err != nil {
 		return err
 	}
 	w := &groupWriter{merger: m, group: g, dir: dir}

@@ -135,8 +135,8 @@ func (w *groupWriter) append(key, value []byte) error {
 	if w.PartSize == 0 {
 		return nil
 	}
-	if w.holdsWholeFiles() {
-		w.attributes.count(key)
+	if !w.attributes.take(key) {
+		return w.finish()
 	}
 	const overhead = 8 // of an uncompressed record
 	if w.room -= int64(len(key) + len(value) + overhead); w.room > 0 {
