@@ -9,6 +9,7 @@ import (
 	"io/fs"
 	"path"
 	"sync"
+	"sync/atomic"
 
 	"seqfs/internal/storage"
 	"seqfs/seqfile"
@@ -78,52 +79,67 @@ func finalPath(file string) string {
 	return ""
 }
 
-// startSize is how much of a local file must stay the same. It takes in the sync marker, which is random.
-const startSize = 4 << 10
+// witnessSize takes in the sync marker at the start of a file, which is random.
+const witnessSize = 4 << 10
 
-var startBuffers = sync.Pool{New: func() any { return new([startSize]byte) }}
+var witnessBuffers = sync.Pool{New: func() any { return new([witnessSize]byte) }}
+
+// A witness is some bytes of a local file that must stay the same.
+type witness struct {
+	start, end int64
+	checksum   uint32
+}
 
 // A reader reads one version of a file, opening it whenever it has to.
 type reader struct {
 	source  *Source
 	file    storage.Entry
 	renamed string // where to look if the file is gone, if anywhere
-	// start is the checksum of a local file's first bytes. It tells a file that was rewritten in place from one that
-	// has grown, which a stat cannot.
-	start uint32
+
+	// A stat cannot tell a local file that has grown from one that was rewritten in place, which changes its first
+	// bytes, or from one that was cut and has grown back, which changes all after the cut.
+	first    witness
+	furthest atomic.Pointer[witness]
 }
 
 func (s *Source) newReader(file storage.Entry, renamed string) (r *reader, err error) {
 	r = &reader{source: s, file: file, renamed: renamed}
 	if s.IsLocal() {
-		r.start, err = r.checksumOfStart()
+		r.first, err = r.witness(0, min(witnessSize, file.Size))
 	}
 	return r, err
 }
 
-func (r *reader) checksumOfStart() (uint32, error) {
-	start := startBuffers.Get().(*[startSize]byte)
-	defer startBuffers.Put(start)
-	n, err := r.read(start[:min(startSize, r.file.Size)], 0)
+func (r *reader) witness(start, end int64) (witness, error) {
+	buffer := witnessBuffers.Get().(*[witnessSize]byte)
+	defer witnessBuffers.Put(buffer)
+	n, err := r.read(buffer[:end-start], start)
 	if errors.Is(err, io.EOF) {
 		err = nil
 	}
-	return crc32.ChecksumIEEE(start[:n]), err
+	return witness{start, end, crc32.ChecksumIEEE(buffer[:n])}, err
 }
 
-// ReadAt looks at the start of the file last: a writer replaces that first.
+// ReadAt looks at the witnesses last: a writer replaces them before what follows them.
 func (r *reader) ReadAt(p []byte, offset int64) (int, error) {
-	n, err := r.read(p, offset)
+	furthest := r.furthest.Load()
+	n, readErr := r.read(p, offset)
 	if n == 0 || !r.source.IsLocal() {
-		return n, err
+		return n, readErr
 	}
-	switch start, startErr := r.checksumOfStart(); {
-	case startErr != nil:
-		return 0, startErr
-	case start != r.start:
-		return 0, storage.ErrChanged
+	for _, known := range [...]*witness{&r.first, furthest} {
+		if known == nil {
+			continue
+		}
+		if now, err := r.witness(known.start, known.end); err != nil || now != *known {
+			return 0, cmp.Or(err, storage.ErrChanged)
+		}
 	}
-	return n, err
+	if end := offset + int64(n); end > cmp.Or(furthest, &r.first).end {
+		tail := p[max(n-witnessSize, 0):n]
+		r.furthest.CompareAndSwap(furthest, &witness{end - int64(len(tail)), end, crc32.ChecksumIEEE(tail)})
+	}
+	return n, readErr
 }
 
 // read follows an unfinished file to its final name, and tells a deleted file from a changed one.
