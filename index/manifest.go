@@ -179,6 +179,30 @@ func (h *head) fields(f *blob.Fields) {
 	})
 }
 
+// A blockRow is an entry of a manifest's blocks.
+type blockRow struct {
+	Block
+	part      uint32
+	firstFile uint32 // in the tree's files
+}
+
+func (r *blockRow) appendTo(dst []byte) []byte {
+	dst = le.AppendUint64(dst, uint64(r.Extent.Offset))
+	for _, field := range [...]uint32{uint32(r.Extent.Size), r.Extent.Checksum, r.PageSize, r.part} {
+		dst = le.AppendUint32(dst, field)
+	}
+	return le.AppendUint32(le.AppendUint64(dst, r.Lineage), r.firstFile)
+}
+
+func (s *Snapshot) blockRow(i uint32) blockRow {
+	row := (*[blockRowSize]byte)(s.sections[blockSection].Row(int(i), blockRowSize))
+	extent := seqfile.Extent{
+		Offset: int64(le.Uint64(row[0:])), Size: int64(le.Uint32(row[8:])), Checksum: le.Uint32(row[12:]),
+	}
+	block := Block{Extent: extent, PageSize: le.Uint32(row[16:]), Lineage: le.Uint64(row[24:])}
+	return blockRow{Block: block, part: le.Uint32(row[20:]), firstFile: le.Uint32(row[32:])}
+}
+
 // A part is what a manifest keeps of a file that was listed as one. There may be a million, so it is kept small.
 type part struct {
 	*source.Part

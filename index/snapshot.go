@@ -192,17 +192,13 @@ type Block struct {
 }
 
 // Block describes block i, counting in the order of the parts.
-func (s *Snapshot) Block(i uint32) Block {
-	row := s.sections[blockSection].Row(int(i), blockRowSize)
-	extent := seqfile.Extent{Offset: int64(le.Uint64(row)), Size: int64(le.Uint32(row[8:])), Checksum: le.Uint32(row[12:])}
-	return Block{Lineage: le.Uint64(row[24:]), Extent: extent, PageSize: le.Uint32(row[16:])}
-}
+func (s *Snapshot) Block(i uint32) Block { return s.blockRow(i).Block }
 
 // ReadPage reads and decodes a block. The page has exactly the size that the scan found. Release it when done.
 func (s *Snapshot) ReadPage(i uint32) (_ layout.Page, err error) {
 	defer blob.Catch(&err)
-	x, dir, block := s.Dir.index, *s.Dir.source.Load(), s.Block(i)
-	p := s.part(int(le.Uint32(s.sections[blockSection].Row(int(i), blockRowSize)[20:])))
+	x, dir, row := s.Dir.index, *s.Dir.source.Load(), s.blockRow(i)
+	block, p := row.Block, s.part(int(row.part))
 	blob.Check(p.isShown())
 	l, err := x.Rules.Layout(s.Groups[p.group].Spec())
 	if err != nil {
@@ -251,7 +247,7 @@ func (s *Snapshot) Select(q segment.Query, visit func(node tree.Node, block uint
 			if block == noOwner {
 				return nil
 			}
-			firstFile := le.Uint32(s.sections[blockSection].Row(int(block), blockRowSize)[32:])
+			firstFile := s.blockRow(block).firstFile
 			return visit(s.Tree.NodeOfFile(int(firstFile)+int(line.File)), block, &line.Line)
 		})
 		if err != nil {

@@ -158,11 +158,9 @@ func (w *manifestWriter) addBlock(part int, b *segment.Block, firstRecord int64)
 	h.Times.Join(b.Times)
 
 	var buffer [blockRowSize]byte
-	row := le.AppendUint64(buffer[:0], uint64(b.Extent.Offset))
-	for _, field := range [...]uint32{uint32(b.Extent.Size), b.Extent.Checksum, b.PageSize, uint32(part)} {
-		row = le.AppendUint32(row, field)
-	}
-	return w.blocks.Append(le.AppendUint32(le.AppendUint64(row, w.parts[part].lineage), firstFile)...)
+	block := Block{Lineage: w.parts[part].lineage, Extent: b.Extent, PageSize: b.PageSize}
+	row := blockRow{Block: block, part: uint32(part), firstFile: firstFile}
+	return w.blocks.Append(row.appendTo(buffer[:0])...)
 }
 
 func (w *manifestWriter) sumUp(result tree.Result) {
