@@ -87,6 +87,7 @@ func (m *mounter) run(source, dir string) error {
 	if store == storage.Local {
 		source = store.URL(path)
 	}
+	m.tree.view.Lazy = m.lazy
 	v, err := m.tree.open(source)
 	if err != nil {
 		return err
@@ -123,8 +124,8 @@ func (m *mounter) serve(v *view.View, summary *index.Summary, dir string, launch
 	} else {
 		defer answering.Close()
 	}
-	announce(v, summary, dir)
 	m.tree.log.Store(m.options.Log)
+	announce(v, summary, dir)
 	if err := m.manager.ready(); err != nil {
 		m.options.Log.Print(err)
 	}

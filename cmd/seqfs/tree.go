@@ -34,7 +34,9 @@ func (t *treeFlags) open(arg string) (*view.View, error) {
 	options.Lazy, options.Source = true, t.source.options()
 	options.Source.Unfinished = options.Source.Unfinished || t.follow.on
 	options.Source.Notice, options.Index.Notice = t.tell, t.tell
-	options.Index.Layout.Using = func(key, value *writable.Type) { tellUnknownClasses(t.tell, key, value) }
+	if t.view.Lazy || t.follow.on { // else noteFindings tells, unless the scan fails
+		options.Index.Layout.Using = func(key, value *writable.Type) { tellUnknownClasses(t.tell, key, value) }
+	}
 	src, err := source.Open(arg, options.Source)
 	if err != nil {
 		return nil, err

@@ -39,11 +39,14 @@ func tellUnknownClasses(tell func(error), key, value *writable.Type) {
 	note("value", value)
 }
 
-// noteUnknownClassesIn covers directories whose index was cached, and whose types nothing has needed yet.
+// noteUnknownClassesIn covers the groups of some directories, and whatever was read without an index.
 func noteUnknownClassesIn(rules *layout.Rules, snapshots []*index.Snapshot) {
 	for _, snapshot := range snapshots {
 		for _, group := range snapshot.Groups {
-			_, _ = rules.Layout(group.Spec()) // this tells; a scan has met any error
+			_, _ = rules.Layout(group.Spec()) // a scan has met any error
 		}
+	}
+	for l := range rules.Layouts {
+		noteUnknownClasses(l.KeyType, l.ValueType)
 	}
 }

@@ -82,6 +82,11 @@ func (r *Rules) Layout(spec Spec) (*Layout, error) {
 	return l, nil
 }
 
+// Layouts yields every Layout that has been asked for so far.
+func (r *Rules) Layouts(yield func(*Layout) bool) {
+	r.layouts.Range(func(_, made any) bool { return yield(made.(*Layout)) })
+}
+
 // NeedsValues reports whether Place needs a block's values, and not only their sizes.
 func (l *Layout) NeedsValues() bool {
 	return !l.ValueType.Verbatim() || l.rules.selects() || l.Kind == Files && l.keyIsTime
