@@ -5,6 +5,7 @@ import (
 	"log"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/hanwen/go-fuse/v2/fuse"
 
@@ -17,6 +18,9 @@ const (
 	batchesAhead = 2
 	minStreak    = 4
 	maxPushSize  = 128 << 10 // for larger files, the kernel's own read-ahead does as well
+
+	// maxHold is how long a READ waits for its batch. Batches can overlap, so an earlier one may be waiting for that READ.
+	maxHold = 500 * time.Millisecond
 )
 
 // A pusher notices a reader that takes small files in order, as grep -r and tar do, and puts the next ones into the
@@ -107,7 +111,10 @@ func (p *pusher) follow(id view.ID, offset uint64) {
 	done := p.pending[id]
 	p.mu.Unlock()
 	if done != nil {
-		<-done
+		select {
+		case <-done:
+		case <-time.After(maxHold):
+		}
 	}
 }
 
