@@ -118,8 +118,8 @@ func (p *pusher) follow(id view.ID, offset uint64) {
 	}
 }
 
-// push returns the first file that it has not dealt with. It gives up quietly: whatever it leaves out is read, or fails,
-// in the ordinary way.
+// push returns the first file that it has not dealt with. It gives up quietly: whatever it leaves out is read, or
+// fails, in the ordinary way.
 func (p *pusher) push(first view.ID, buffer []byte) (end view.ID) {
 	ctx := context.Background()
 	for id := first + 1; id < first+batchSize; id++ {

@@ -12,6 +12,8 @@ const (
 	scanBudget = 32 << 20
 	// maxExpansion is what a gate fears of compressed data before it has seen any.
 	maxExpansion = 64
+	// maxSmallScans bounds the buffers that each scan has whatever its size. Each makes many requests at a time itself.
+	maxSmallScans = 12
 )
 
 // A scanGate lets directories be scanned side by side within one budget. Each takes the stored size of its new parts,
@@ -26,7 +28,7 @@ type scanGate struct {
 }
 
 func newScanGate(width int) *scanGate {
-	return &scanGate{width: width, room: semaphore.NewWeighted(scanBudget)}
+	return &scanGate{width: min(width, maxSmallScans), room: semaphore.NewWeighted(scanBudget)}
 }
 
 // enter waits until there is room to scan some stored bytes.

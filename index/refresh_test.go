@@ -135,7 +135,7 @@ func TestCloseDoesNotWaitForEveryHeader(t *testing.T) {
 func TestDirectoriesOfLargeBlocksAreScannedOneByOne(t *testing.T) {
 	const stored = 1 << 20
 	atATime := func(x *Index) int { return int(scanBudget / x.gate.weigh(stored)) }
-	for valueSize, want := range map[int]int{100: 32, 20 << 20: 1} {
+	for valueSize, want := range map[int]int{100: maxSmallScans, 20 << 20: 1} {
 		pairs := []archive.Pair{{Key: "k", Value: strings.Repeat("v", valueSize)}}
 		remote := &hookedStore{storage.Local, func() error { return nil }}
 		x := openIndex(t, remote, archive.Format{}.Temp(t, pairs), Options{})

@@ -207,8 +207,11 @@ func (s *scanner) excuse(cause error) (failed *seqfile.File, err error) {
 	return misfit.File, nil
 }
 
-// unshowable is why a followed part ends at a record that does not fit its layout or schema.
-const unshowable seqfile.Cause = "a record cannot be shown"
+// Besides damage, a followed part ends for these reasons, where they would otherwise fail its directory.
+const (
+	unshowable seqfile.Cause = "a record cannot be shown" // it does not fit its layout or schema
+	unreadable seqfile.Cause = "it may not be read"
+)
 
 func (s *scanner) add(placed placedBlock) error {
 	if err := s.life.Err(); err != nil {

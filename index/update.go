@@ -96,6 +96,8 @@ func (u *update) passOver(i int, cause error) error {
 		why.skip = skip
 	case isDamage && lenient:
 		why.losses = []seqfile.Loss{{DamageError: *damage, End: p.Size}}
+	case errors.Is(cause, fs.ErrPermission) && u.Follows(): // it is tried again when its mode changes
+		why.losses = []seqfile.Loss{{DamageError: seqfile.DamageError{Cause: unreadable, Detail: cause.Error()}, End: p.Size}}
 	default:
 		return cause
 	}

@@ -29,7 +29,8 @@ func TestARecordIsNeverSplit(t *testing.T) {
 	require.Equal(t, 3, strings.Count(event, "\n"), event)
 
 	rows := archive.Format{}.Temp(t, []archive.Pair{{Key: "1", Value: "two\nlines,end"}, {Key: "2", Value: "a,b"}})
-	require.Equal(t, "1\ttwo\nlines,end\n", stdoutOf(t, "get", rows, "end", "archive.seq", "--key-field=2", "--delimiter=,"))
+	row := stdoutOf(t, "get", rows, "end", "archive.seq", "--key-field=2", "--delimiter=,")
+	require.Equal(t, "1\ttwo\nlines,end\n", row)
 }
 
 func TestEveryPatternAndGroupGivesKeys(t *testing.T) {

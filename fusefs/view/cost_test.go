@@ -368,3 +368,22 @@ func TestTheCacheIsPrivate(t *testing.T) {
 		return nil
 	}))
 }
+
+type forbiddingStore struct {
+	storage.Store
+	name string
+}
+
+func (s forbiddingStore) Open(entry storage.Entry) (storage.File, error) {
+	if filepath.Base(entry.Path) == s.name {
+		return nil, &fs.PathError{Op: "open", Path: entry.Path, Err: fs.ErrPermission}
+	}
+	return s.Store.Open(entry)
+}
+
+func TestAForbiddenPartDoesNotHoldUpAFollowedDirectory(t *testing.T) {
+	root := writeParts(t, "1", "2", "3")
+	v := openViewIn(t, forbiddingStore{storage.Local, "2"}, root, view.Options{Index: index.Options{Follow: time.Hour}})
+	require.Equal(t, []string{"1", "3"}, slices.Sorted(maps.Keys(readTree(t, v, view.Root))))
+	require.ErrorContains(t, v.Index.Activity().LastError, "permission denied")
+}

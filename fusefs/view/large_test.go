@@ -68,7 +68,8 @@ func TestAReaderThatGoesStraightThroughNeedsLittleMemory(t *testing.T) {
 	for i := range 600 {
 		pairs = append(pairs, archive.Pair{Key: fmt.Sprint(i, ".bin"), Value: strings.Repeat("x", 100<<10)})
 	}
-	v := openView(t, archive.Format{Binary: true, Compression: seqfile.PerBlock, Codec: "lz4"}.Temp(t, pairs), view.Options{})
+	format := archive.Format{Binary: true, Compression: seqfile.PerBlock, Codec: "lz4"}
+	v := openView(t, format.Temp(t, pairs), view.Options{})
 	require.Len(t, readTree(t, v, view.Root), len(pairs))
 	require.Less(t, v.Stats().Memory, 20<<20)
 	require.EqualValues(t, len(pairs), v.Stats().Decoded)

@@ -44,7 +44,9 @@ func (v *View) List(ctx context.Context, dir ID, visit func(Entry) bool) error {
 
 // Continue is like List, from a position on. It keeps the listing in *kept, which starts as nil: the positions of that
 // hold even if the directory changes. Where directories never do, any listing will serve.
-func (v *View) Continue(ctx context.Context, dir ID, kept **Listing, from Position, visit func(Entry) bool) (err error) {
+func (v *View) Continue(
+	ctx context.Context, dir ID, kept **Listing, from Position, visit func(Entry) bool,
+) (err error) {
 	for attempt := 1; ; attempt++ {
 		if *kept == nil {
 			*kept, err = v.openDir(ctx, dir)

@@ -88,7 +88,8 @@ func (c *cache) prefetch(block blockRef) {
 }
 
 func (c *cache) request(block blockRef) {
-	if c.entries[block.pageKey] == nil && !c.queued[block.pageKey] && !(block.interleaved && c.overflow.has(block.pageKey)) {
+	onDisk := block.interleaved && c.overflow.has(block.pageKey)
+	if c.entries[block.pageKey] == nil && !c.queued[block.pageKey] && !onDisk {
 		select {
 		case c.ahead.queue <- block:
 			c.queued[block.pageKey] = true

@@ -185,7 +185,8 @@ type Block struct {
 
 func (b *Block) append(dst []byte) []byte {
 	dst = le.AppendUint64(dst, uint64(b.Extent.Offset))
-	for _, field := range [...]uint32{uint32(b.Extent.Size), b.Extent.Checksum, b.PageSize, b.Records, b.Timed, b.Untimed} {
+	fields := [...]uint32{uint32(b.Extent.Size), b.Extent.Checksum, b.PageSize, b.Records, b.Timed, b.Untimed}
+	for _, field := range fields {
 		dst = le.AppendUint32(dst, field)
 	}
 	for _, field := range [...]int64{b.outlineEnd, b.lineEnd, b.Times.First, b.Times.Last} {

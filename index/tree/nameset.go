@@ -70,14 +70,6 @@ func (s *nameSet) intern(scope uint32, name []byte) (id uint32, added bool, err 
 	return id, true, err
 }
 
-func (s *nameSet) find(scope uint32, name []byte) (id uint32, found bool) {
-	if s.hashed == 0 {
-		return 0, false
-	}
-	place, _ := s.probe(scope, name)
-	return place.entry - 1, place.entry != 0
-}
-
 // probe returns the slot that has a pair, or the free one where it belongs.
 func (s *nameSet) probe(scope uint32, name []byte) (*slot, uint32) {
 	hash := uint32(maphash.Bytes(hashSeed, name) + maphash.Comparable(hashSeed, scope))

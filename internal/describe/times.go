@@ -75,7 +75,8 @@ func bucketsFor(first, last time.Time) []Bucket {
 		at[step.unit] -= at[step.unit] % step.count
 		clear(at[step.unit+1:])
 		for buckets = nil; len(buckets) <= maxBuckets; at[step.unit] += step.count {
-			start := time.Date(at[year], time.Month(at[month]+1), at[day]+1, at[hour], at[minute], at[second], 0, first.Location())
+			start := time.Date(at[year], time.Month(at[month]+1), at[day]+1, at[hour], at[minute], at[second], 0,
+				first.Location())
 			if start.After(last) && len(buckets) > 0 {
 				return slices.CompactFunc(buckets, func(a, b Bucket) bool { return a.Start.Equal(b.Start) })
 			}
