@@ -19,7 +19,7 @@ const (
 	minStreak    = 4
 	maxPushSize  = 128 << 10 // for larger files, the kernel's own read-ahead does as well
 
-	// maxHold is how long a READ waits for its batch. Batches can overlap, so an earlier one may be waiting for that READ.
+	// maxHold ends a READ's wait for its batch even if asked has forgotten it, and a push is waiting for it in turn.
 	maxHold = 500 * time.Millisecond
 )
 
@@ -38,7 +38,8 @@ type pusher struct {
 	queue  chan batch
 	done   chan struct{}
 
-	storing  sync.Mutex // held while a push is in the kernel
+	storing  sync.Mutex    // held while a push is in the kernel
+	offered  atomic.Uint64 // the file of that push
 	disabled atomic.Bool
 	asked    [1024]atomic.Uint64 // the files of recent READs, each at its ID modulo the length
 
@@ -89,7 +90,9 @@ func (p *pusher) askedSlot(id view.ID) *atomic.Uint64 { return &p.asked[id%view.
 // follow notes a READ.
 func (p *pusher) follow(id view.ID, offset uint64) {
 	p.askedSlot(id).Store(uint64(id))
-	if offset > 0 || p.disabled.Load() || !id.InMainTree() {
+	// Either a push sees that note, or this sees the push, which may be waiting for this READ.
+	isOffered := p.offered.Load() == uint64(id)
+	if isOffered || offset > 0 || p.disabled.Load() || !id.InMainTree() {
 		return
 	}
 	p.mu.Lock()
@@ -149,6 +152,8 @@ func (p *pusher) push(first view.ID, buffer []byte) (end view.ID) {
 func (p *pusher) store(id view.ID, content []byte) bool {
 	p.storing.Lock()
 	defer p.storing.Unlock()
+	p.offered.Store(uint64(id))
+	defer p.offered.Store(0)
 	switch {
 	case p.disabled.Load():
 		return false

@@ -86,11 +86,11 @@ func (u *update) workFor(listed *source.Part, old *part) work {
 	return checkAll
 }
 
-// seemsAppended tells a part that has grown from one that cp -p has made whole, which sets its time by hand. While
-// following, a wrong doubt would cost a whole part at each interval.
+// seemsAppended trusts a longer part to have kept its start. A local one may instead have been restored in place, so it
+// is compared whole, except while following, where that would be done at each interval.
 func (u *update) seemsAppended(listed *source.Part, old *part) bool {
-	timeWasSet := listed.Changed != 0 && listed.Changed != listed.ModTime
-	return listed.Size > old.Size && (!timeWasSet || u.hasShownPrior())
+	isLocal := listed.Changed != 0
+	return listed.Size > old.Size && (!isLocal || u.hasShownPrior())
 }
 
 // needsLeniency reports whether something was passed over that only some options allow.

@@ -80,11 +80,17 @@ func TestARestoredPartIsIndexedAgainEvenIfItIsLonger(t *testing.T) {
 	good, err := os.ReadFile(path)
 	require.NoError(t, err)
 	rottenAndCut := bytes.Replace(good, []byte("alice"), []byte("alike"), 1)[:len(good)-5]
-	require.NoError(t, os.WriteFile(path, rottenAndCut, 0o666))
 	options := view.Options{Source: source.Options{Salvage: true}}
-	resolve(t, openView(t, path, options), "by-key/alike")
-	overwrite(t, path, good)
-	resolve(t, openView(t, path, options), "by-key/alice")
+	for _, keepsTime := range []bool{true, false} {
+		require.NoError(t, os.WriteFile(path, rottenAndCut, 0o666))
+		resolve(t, openView(t, path, options), "by-key/alike")
+		if keepsTime {
+			overwrite(t, path, good)
+		} else {
+			require.NoError(t, os.WriteFile(path, good, 0o666))
+		}
+		resolve(t, openView(t, path, options), "by-key/alice")
+	}
 }
 
 func TestAMissingTMPDIRIsNoDeletedPart(t *testing.T) {
