@@ -14,9 +14,10 @@ type filter struct{ include, exclude []*pattern }
 // A pattern of one name matches that name at any depth. One of several matches from the top of the source down.
 // Either also matches all that lies below its match.
 type pattern struct {
-	text  string
-	names []string
-	used  atomic.Bool
+	text     string
+	names    []string
+	anywhere bool // it has no slash, so it matches a name at any depth
+	used     atomic.Bool
 }
 
 func newFilter(include, exclude []string) (f *filter, err error) {
@@ -33,7 +34,9 @@ func newFilter(include, exclude []string) (f *filter, err error) {
 func parsePatterns(texts []string) ([]*pattern, error) {
 	patterns := make([]*pattern, len(texts))
 	for i, text := range texts {
-		patterns[i] = &pattern{text: text, names: strings.Split(path.Clean(text), "/")}
+		clean := path.Clean(text)
+		names := strings.Split(strings.TrimPrefix(clean, "/"), "/")
+		patterns[i] = &pattern{text: text, names: names, anywhere: !strings.Contains(clean, "/")}
 		for _, name := range patterns[i].names {
 			if _, err := path.Match(name, ""); err != nil {
 				return nil, fmt.Errorf("%q: %w", text, err)
@@ -49,7 +52,7 @@ func matchName(pattern, name string) bool {
 }
 
 func (p *pattern) matches(names []string) bool {
-	if len(p.names) == 1 {
+	if p.anywhere {
 		return slices.ContainsFunc(names, func(name string) bool { return matchName(p.names[0], name) })
 	}
 	return len(names) >= len(p.names) && p.mayMatchBelow(names)
@@ -57,7 +60,7 @@ func (p *pattern) matches(names []string) bool {
 
 func (p *pattern) mayMatchBelow(names []string) bool {
 	shared := min(len(names), len(p.names))
-	return len(p.names) == 1 || slices.EqualFunc(p.names[:shared], names[:shared], matchName)
+	return p.anywhere || slices.EqualFunc(p.names[:shared], names[:shared], matchName)
 }
 
 func (f *filter) isEmpty() bool { return len(f.include)+len(f.exclude) == 0 }

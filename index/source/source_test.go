@@ -102,6 +102,7 @@ func TestOptionsChooseParts(t *testing.T) {
 		options source.Options
 		want    []string
 	}{
+		{"", source.Options{Include: []string{"/b", "/part-0"}}, []string{"b/part-0", "b/part-1"}},
 		{"", source.Options{Include: []string{"part-0"}}, []string{"b/part-0"}},
 		{"", source.Options{Include: []string{"./b/", "*.seq"}}, []string{"a.seq", "b/part-0", "b/part-1"}},
 		{"", source.Options{Include: []string{"b"}, Exclude: []string{"*/*-1"}}, []string{"b/part-0"}},
