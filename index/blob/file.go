@@ -4,7 +4,6 @@ import (
 	"bufio"
 	"bytes"
 	"errors"
-	"fmt"
 	"io"
 	"os"
 	"runtime"
@@ -118,7 +117,7 @@ func Temp(write func(io.Writer) error) (*io.SectionReader, error) {
 		return io.NewSectionReader(bytes.NewReader(s.held), 0, s.size), nil
 	}
 	if err := s.buffered.Flush(); err != nil {
-		return nil, spaceError(err)
+		return nil, scratch.NoSpace(err)
 	}
 	return mapFile(int(s.file.Fd()), s.size)
 }
@@ -155,16 +154,14 @@ func (s *spill) Write(p []byte) (n int, err error) {
 	}
 	if s.file == nil {
 		if s.file, err = scratch.TempFile(); err != nil {
-			return 0, spaceError(err)
+			return 0, scratch.NoSpace(err)
 		}
 		s.buffered = bufio.NewWriter(s.file)
 		_, _ = s.buffered.Write(s.held) // an error sticks
 		s.held = nil
 	}
 	if n, err = s.buffered.Write(p); err != nil {
-		return n, spaceError(err)
+		return n, scratch.NoSpace(err)
 	}
 	return n, nil
 }
-
-func spaceError(err error) error { return fmt.Errorf("temporary space in %s: %w", os.TempDir(), err) }

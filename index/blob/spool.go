@@ -47,13 +47,13 @@ func (s *Spool) moveToDisk(stored *io.SectionReader) (*io.SectionReader, error) 
 	defer s.mu.Unlock()
 	if s.batch == nil || s.used+stored.Size() > batchSize {
 		if err := s.startBatch(); err != nil {
-			return nil, spaceError(err)
+			return nil, scratch.NoSpace(err)
 		}
 	}
 	start := s.used
 	size, err := io.Copy(io.NewOffsetWriter(s.batch, start), stored)
 	if err != nil {
-		return nil, spaceError(err)
+		return nil, scratch.NoSpace(err)
 	}
 	s.used += size
 	return io.NewSectionReader(s.mapped, start, size), nil

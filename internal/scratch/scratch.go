@@ -95,7 +95,7 @@ func (s *Slice[T]) move(capacity int) error {
 		if next.file != s.file {
 			_ = next.file.Close()
 		}
-		return SpaceError{fmt.Errorf("temporary space in %s: %w", os.TempDir(), err)}
+		return NoSpace(err)
 	}
 	next.Items = unsafe.Slice((*T)(unsafe.Pointer(&next.memory[0])), len(next.memory)/itemSize)[:len(s.Items)]
 	if s.file != nil {
@@ -145,8 +145,13 @@ func (b *Buffer) Write(p []byte) (int, error) {
 	return len(p), nil
 }
 
-// A SpaceError is the failure of a Slice to grow.
+// A SpaceError is a failure to get temporary space.
 type SpaceError struct{ error }
+
+// NoSpace returns the SpaceError that has a cause.
+func NoSpace(cause error) error {
+	return SpaceError{fmt.Errorf("temporary space in %s: %w", os.TempDir(), cause)}
+}
 
 func (e SpaceError) Unwrap() error { return e.error }
 
