@@ -17,29 +17,12 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"seqfs/internal/importer"
+	"seqfs/internal/seqtest"
 	"seqfs/internal/storage"
-	"seqfs/seqfile"
-	"seqfs/seqfile/writable"
 )
 
 // A pair is a key and its value.
-type pair [2]string
-
-// records returns an archive's keys and values, as the tree shows them.
-func records(t *testing.T, archive []byte) (pairs []pair) {
-	t.Helper()
-	file, err := seqfile.NewFile("archive", bytes.NewReader(archive), int64(len(archive)))
-	require.NoError(t, err)
-	for record, err := range file.Records() {
-		require.NoError(t, err)
-		key, err := writable.ForClass(file.Header.KeyClass).AppendRaw(nil, record.Key)
-		require.NoError(t, err)
-		value, err := writable.ForClass(file.Header.ValueClass).AppendRaw(nil, record.Value)
-		require.NoError(t, err)
-		pairs = append(pairs, pair{string(key), string(value)})
-	}
-	return pairs
-}
+type pair = seqtest.Pair
 
 // importTable takes id:int and name:text unless options say otherwise.
 func importTable(t *testing.T, table string, options importer.Options) ([]pair, error) {
@@ -49,7 +32,7 @@ func importTable(t *testing.T, table string, options importer.Options) ([]pair, 
 	if _, err := importer.Import(&out, strings.NewReader(table), options); err != nil {
 		return nil, err
 	}
-	return records(t, out.Bytes()), nil
+	return seqtest.Records(t, out.Bytes()), nil
 }
 
 func TestImportReadsTablesAsTheyAreSaved(t *testing.T) {
@@ -185,7 +168,7 @@ func TestImportSortedIsStableAndNumeric(t *testing.T) {
 	require.EqualValues(t, len(rows), imported.Records)
 	data, err := os.ReadFile(path + "/data")
 	require.NoError(t, err)
-	require.Equal(t, want, records(t, data))
+	require.Equal(t, want, seqtest.Records(t, data))
 }
 
 // Archives that users already hold depend on these bytes.
@@ -230,7 +213,7 @@ func TestImportReadsWhatACSVWriterWrote(t *testing.T) {
 	_, err := importer.Import(&out, iotest.OneByteReader(&table),
 		importer.Options{Key: "id:text", Value: "name:text", Delimiter: '§'})
 	require.NoError(t, err)
-	require.True(t, slices.Equal(want, records(t, out.Bytes())))
+	require.True(t, slices.Equal(want, seqtest.Records(t, out.Bytes())))
 }
 
 // An endless reader repeats its text for ever.

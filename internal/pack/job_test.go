@@ -18,6 +18,7 @@ import (
 
 	"seqfs/internal/output"
 	"seqfs/internal/pack"
+	"seqfs/internal/seqtest"
 	"seqfs/internal/storage"
 	"seqfs/seqfile"
 	"seqfs/seqfile/attrs"
@@ -52,7 +53,7 @@ func (j *job) result(t *testing.T, packed pack.Packed) ([]pair, []attrs.Entry) {
 	require.NoError(t, err)
 	entries, err := attrs.Decode(file.Header.Metadata[attrs.Key])
 	require.NoError(t, err)
-	return records(t, data), entries
+	return seqtest.Records(t, data), entries
 }
 
 func TestDirKeepsOrderAndNamesWhatItSkips(t *testing.T) {

@@ -17,12 +17,11 @@ import (
 	"seqfs/index/layout"
 	"seqfs/internal/output"
 	"seqfs/internal/pack"
-	"seqfs/seqfile"
-	"seqfs/seqfile/writable"
+	"seqfs/internal/seqtest"
 )
 
 // A pair is a path and its content, or a key and its value.
-type pair [2]string
+type pair = seqtest.Pair
 
 func inputOf(files ...pair) pack.Files {
 	return func(yield func(pack.File, error) bool) {
@@ -34,29 +33,13 @@ func inputOf(files ...pair) pack.Files {
 	}
 }
 
-// records returns an archive's keys and values, as the tree shows them.
-func records(t *testing.T, archive []byte) (pairs []pair) {
-	t.Helper()
-	file, err := seqfile.NewFile("archive", bytes.NewReader(archive), int64(len(archive)))
-	require.NoError(t, err)
-	for record, err := range file.Records() {
-		require.NoError(t, err)
-		key, err := writable.ForClass(file.Header.KeyClass).AppendRaw(nil, record.Key)
-		require.NoError(t, err)
-		value, err := writable.ForClass(file.Header.ValueClass).AppendRaw(nil, record.Value)
-		require.NoError(t, err)
-		pairs = append(pairs, pair{string(key), string(value)})
-	}
-	return pairs
-}
-
 func packed(t *testing.T, input pack.Files, options pack.Options) []byte {
 	t.Helper()
 	var out bytes.Buffer
 	summary, err := pack.Write(&out, nil, input, options)
 	require.NoError(t, err)
 	require.EqualValues(t, out.Len(), summary.Written)
-	require.Len(t, records(t, out.Bytes()), int(summary.Records))
+	require.Len(t, seqtest.Records(t, out.Bytes()), int(summary.Records))
 	return out.Bytes()
 }
 
@@ -114,7 +97,8 @@ func TestLines(t *testing.T) {
 		"one byte":        {"\xef", []pair{{"f", "\xef"}}},
 		"long lines":      {"k\t" + long + "\r\n" + long, []pair{{"f\tk", long}, {"f", long}}},
 	} {
-		require.Equal(t, test.want, records(t, packed(t, inputOf(pair{"f", test.content}), pack.Options{Lines: true})), name)
+		archive := packed(t, inputOf(pair{"f", test.content}), pack.Options{Lines: true})
+		require.Equal(t, test.want, seqtest.Records(t, archive), name)
 	}
 }
 
@@ -165,7 +149,7 @@ func TestLinesTakeOnlyText(t *testing.T) {
 		"colours":     strings.Repeat("\x1b[1mx\x1b[0m\n", 1000),
 	} {
 		archive := packed(t, inputOf(pair{"f", content}), pack.Options{Lines: true})
-		require.Len(t, records(t, archive), strings.Count(content, "\n"), name)
+		require.Len(t, seqtest.Records(t, archive), strings.Count(content, "\n"), name)
 	}
 }
 

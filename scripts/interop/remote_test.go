@@ -114,9 +114,9 @@ func readInParallel(t *testing.T, dir string) map[string]string {
 }
 
 // requireMountsAsLocal compares the mount of a remote source with the mount of its local copy.
-func requireMountsAsLocal(t *testing.T, url, local string, flags ...string) {
+func requireMountsAsLocal(t *testing.T, url, local string) {
 	t.Helper()
-	want, got := seqtest.ReadTree(t, seqtest.Mount(t, local)), readInParallel(t, seqtest.Mount(t, url, flags...))
+	want, got := seqtest.ReadTree(t, seqtest.Mount(t, local)), readInParallel(t, seqtest.Mount(t, url))
 	require.NotEmpty(t, want)
 	require.Equal(t, len(want), len(got), "number of files")
 	for name := range want {
